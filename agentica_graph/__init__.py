@@ -1,0 +1,93 @@
+"""Agentica's function-calling agent, as a LangGraph state machine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .agent import Agentica, MicroAgentica
+    from .builder import GraphBuilder
+    from .config import Config, Limits
+    from .context import NodeContext
+    from .controllers.base import Controller
+    from .controllers.classes import ClassController
+    from .controllers.http import HttpController
+    from .controllers.mcp import McpController
+    from .controllers.per_run import FromContext
+    from .errors import (
+        AgenticaError,
+        ArgumentError,
+        ConfigurationError,
+        InvalidArguments,
+        ModelError,
+    )
+    from .graph import build_graph
+    from .model.vendor import Vendor
+    from .operations import Operation, Result
+    from .state import State, Update
+    from .turn import Turn
+    from .usage import TokenUsage
+
+# Each name is imported on first use, so a program pays only for the controllers that it has.
+_MODULES = {
+    "Agentica": "agent",
+    "AgenticaError": "errors",
+    "ArgumentError": "errors",
+    "ClassController": "controllers.classes",
+    "Config": "config",
+    "ConfigurationError": "errors",
+    "Controller": "controllers.base",
+    "FromContext": "controllers.per_run",
+    "GraphBuilder": "builder",
+    "HttpController": "controllers.http",
+    "InvalidArguments": "errors",
+    "Limits": "config",
+    "McpController": "controllers.mcp",
+    "MicroAgentica": "agent",
+    "ModelError": "errors",
+    "NodeContext": "context",
+    "Operation": "operations",
+    "Result": "operations",
+    "State": "state",
+    "TokenUsage": "usage",
+    "Turn": "turn",
+    "Update": "state",
+    "Vendor": "model.vendor",
+    "build_graph": "graph",
+}
+
+__all__ = [
+    "Agentica",
+    "AgenticaError",
+    "ArgumentError",
+    "ClassController",
+    "Config",
+    "ConfigurationError",
+    "Controller",
+    "FromContext",
+    "GraphBuilder",
+    "HttpController",
+    "InvalidArguments",
+    "Limits",
+    "McpController",
+    "MicroAgentica",
+    "ModelError",
+    "NodeContext",
+    "Operation",
+    "Result",
+    "State",
+    "TokenUsage",
+    "Turn",
+    "Update",
+    "Vendor",
+    "build_graph",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,158 @@
+"""Run the library's coroutines from sync code, and users' sync code from coroutines."""
+
+import asyncio
+import atexit
+import contextvars
+import inspect
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+_Job = Callable[[], None]
+
+_waiting_thread: contextvars.ContextVar[SimpleQueue[_Job | None] | None] = contextvars.ContextVar(
+    "waiting_thread", default=None
+)
+_starting = threading.Lock()
+
+
+def background_loop() -> asyncio.AbstractEventLoop:
+    """The one long-lived loop behind all sync calls. It outlives notebook cells."""
+    with _starting:
+        return _start_loop()
+
+
+@cache
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="agentica-graph", daemon=True).start()
+    atexit.register(
+        lambda: asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop).result()
+    )
+    return loop
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on the background loop and wait for it. Ctrl-C cancels it."""
+    loop = background_loop()
+    if running_loop() is loop:
+        coroutine.close()
+        raise RuntimeError("This sync call would block its own event loop. Await its async form.")
+    jobs: SimpleQueue[_Job | None] = SimpleQueue()
+    context = contextvars.copy_context()
+    context.run(_waiting_thread.set, jobs)
+    future = context.run(asyncio.run_coroutine_threadsafe, coroutine, loop)
+    future.add_done_callback(lambda _: jobs.put(None))
+    try:
+        while job := jobs.get():
+            job()
+    except BaseException:
+        future.cancel()
+        raise
+    return future.result()
+
+
+async def run_in_background(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Await a coroutine that must run on the background loop, from any loop."""
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, background_loop()))
+
+
+async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, sync or async, without blocking the loop."""
+    return await _call(partial(function, *args, **kwargs), _start_thread, BaseException)
+
+
+async def call_for_caller(function: Callable[..., Any], /, *args: Any) -> Any:
+    """Like `call_function`, but on the thread that waits in `run_sync`, where there is one."""
+    jobs = _waiting_thread.get()
+    if jobs is None:
+        return await call_function(function, *args)
+    # Ctrl-C lands on that thread, and must leave through `run_sync`.
+    return await _call(partial(function, *args), jobs.put, Exception)
+
+
+def has_waiting_caller() -> bool:
+    return _waiting_thread.get() is not None
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
+        type(function).__call__
+    )
+
+
+def _start_thread(job: _Job) -> None:
+    # Not a pool: no call waits for a free worker, and one that hangs cannot block the exit.
+    threading.Thread(target=job, name="agentica-graph-call", daemon=True).start()
+
+
+async def _call(
+    call: partial[Any], start: Callable[[_Job], None], caught: type[BaseException]
+) -> Any:
+    if is_async(call.func):
+        return await call()
+    context = contextvars.copy_context()
+    context.run(_waiting_thread.set, None)
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+
+    def job() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result((context.run(call), None))
+            except caught as error:
+                # As a value, because an asyncio future refuses to hold StopIteration.
+                outcome.set_result((None, error))
+
+    start(job)
+    value, error = await asyncio.wrap_future(outcome)
+    if error is not None:
+        raise error
+    return await value if inspect.isawaitable(value) else value
+
+
+class LoopLocal(Generic[T]):
+    """One resource for each event loop, closed when its loop ends.
+
+    A connection pool breaks when two loops share it, and `asyncio.run` makes a new loop each time.
+    """
+
+    def __init__(self, open_resource: Callable[[], AbstractAsyncContextManager[T]]) -> None:
+        self._open = open_resource
+        self._held: dict[asyncio.AbstractEventLoop, tuple[T, AsyncGenerator[T]]] = {}
+
+    async def get(self) -> T:
+        loop = asyncio.get_running_loop()
+        if loop not in self._held:
+            holder = self._hold()
+            self._held.setdefault(loop, (await anext(holder), holder))
+            self._forget_closed_loops()
+        return self._held[loop][0]
+
+    async def aclose(self) -> None:
+        """Close this loop's resource and the background loop's. A later `get` opens anew."""
+        if held := self._held.pop(asyncio.get_running_loop(), None):
+            await held[1].aclose()
+        if self._held and background_loop() in self._held:
+            await run_in_background(self.aclose())
+
+    async def _hold(self) -> AsyncGenerator[T]:
+        # A loop closes its suspended generators as it ends; it offers no other hook.
+        async with self._open() as resource:
+            yield resource
+
+    def _forget_closed_loops(self) -> None:
+        for loop in list(self._held):
+            if loop.is_closed():
+                self._held.pop(loop, None)

@@ -1,0 +1,32 @@
+"""The exceptions of the library, by whose mistake they report."""
+
+from collections.abc import Sequence
+from typing import Any, NotRequired, TypedDict
+
+
+class AgenticaError(Exception):
+    """The base of every exception that the library raises."""
+
+
+class ConfigurationError(AgenticaError, ValueError):
+    """A mistake of the developer. The message names the fix."""
+
+
+class ModelError(AgenticaError):
+    """The model's provider failed or refused a request."""
+
+
+class ArgumentError(TypedDict):
+    """One thing wrong with a call's arguments, at a path such as `$input.items[0].sku`."""
+
+    path: str
+    expected: str
+    value: NotRequired[Any]
+
+
+class InvalidArguments(AgenticaError):
+    """Raise this in a function, before it has any effect, to give the model another attempt."""
+
+    def __init__(self, message: str, errors: Sequence[ArgumentError] = ()) -> None:
+        super().__init__(message)
+        self.errors = list(errors) or [ArgumentError(path="$input", expected=message)]

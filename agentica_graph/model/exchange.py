@@ -1,0 +1,88 @@
+"""What a node asks of the model and what comes back, whichever way it is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..jsonvalue import JsonObject
+from ..operations import Operation
+from ..usage import Stage
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that the model may call."""
+
+    name: str
+    description: str
+    parameters: JsonObject
+
+
+@dataclass
+class ToolCall:
+    """A call as the model wrote it. `arguments` is raw text, never completed or repaired."""
+
+    name: str
+    arguments: str
+    id: str = ""
+    cut_off: bool = False
+    vendor_fields: JsonObject = field(default_factory=dict)
+
+
+@dataclass
+class Reply:
+    """The model's answer: words, calls, both or neither."""
+
+    text: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    finish_reason: str | None = None
+    usage: JsonObject | None = None
+    vendor_fields: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """An earlier call of this request that was not accepted, and why."""
+
+    call: ToolCall
+    text: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question to the model.
+
+    Attributes:
+        common: The system prompt of every stage.
+        instructions: The system prompt of this stage.
+        histories: The conversation to show, in its stored form, with this turn so far.
+        listed: The operations to choose among, shown by name and description only.
+        pending: The names on the stack.
+        note: What changes from request to request, so it stays out of the system prompt.
+        needs_text: Whether the asker has a use for words when the model calls nothing.
+    """
+
+    stage: Stage
+    common: str
+    instructions: str
+    histories: Sequence[JsonObject]
+    timezone: str
+    tools: Sequence[Tool] = ()
+    listed: Sequence[Operation] = ()
+    pending: Sequence[str] = ()
+    note: str = ""
+    feedback: Sequence[Feedback] = ()
+    needs_text: bool = True
+
+
+class Send(Protocol):
+    """Makes one request. It keeps the limits, counts the tokens and emits the events."""
+
+    async def __call__(
+        self,
+        messages: list[JsonObject],
+        *,
+        tools: Sequence[Tool] = (),
+        schema: JsonObject | None = None,
+    ) -> Reply:
+        """Send Chat Completions messages. Text streams to the user unless there is a `schema`."""
