@@ -1,34 +1,185 @@
 """Plain JSON, the only kind of value that enters the state."""
 
+import base64
+import dataclasses
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from decimal import Decimal
+from enum import Enum
+from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 JsonObject = dict[str, Any]
 
-# Checkpointers store msgpack, which holds no larger integer.
+# An iterator may never end.
+MOST_ITEMS = 100_000
+
+# Checkpointers store msgpack, which holds no larger integer and limits nesting.
 _STORABLE_INTEGERS = range(-(2**63), 2**64)
+_DEEPEST = 128
 
 
 def to_json(value: object) -> Any:
-    """Convert a Python value to JSON that every checkpointer can store."""
-    return _storable(to_jsonable_python(value, bytes_mode="base64", fallback=str))
+    """Convert any Python value to JSON that every checkpointer can store.
+
+    It never raises, because the function that returned the value has already run. A part that
+    cannot be converted becomes a note in angle brackets, and the rest is kept.
+    """
+    return _convert(value, set())
 
 
-def _storable(value: Any) -> Any:
+def drained(iterator: Iterator[Any]) -> list[Any]:
+    """The items of an iterator, ending in a note if there are too many."""
+    items = list(islice(iterator, MOST_ITEMS + 1))
+    if len(items) > MOST_ITEMS:
+        items[-1] = f"<stopped after {MOST_ITEMS} items>"
+    return items
+
+
+def _convert(value: Any, parents: set[int]) -> Any:
+    kind = type(value)
+    if value is None or kind is bool:
+        return value
+    if kind is str:
+        return value if value.isascii() else _well_formed(value)
+    if kind is int:
+        # Through Decimal, because `str` refuses more than 4,300 digits.
+        return value if value in _STORABLE_INTEGERS else str(Decimal(value))
+    if kind is float:
+        return value if math.isfinite(value) else json.dumps(value)
+    if id(value) in parents:
+        return "<circular reference>"
+    if len(parents) >= _DEEPEST:
+        return "<nested too deeply>"
+    parents.add(id(value))
+    try:
+        if kind is dict:
+            return _convert_members(value, parents)
+        if kind is list:
+            return [_convert(member, parents) for member in value]
+        return _convert(_simpler(value), parents)
+    except Exception as error:
+        return f"<{kind.__name__} that could not be converted: {type(error).__name__}>"
+    finally:
+        parents.remove(id(value))
+
+
+def _convert_members(members: dict[Any, Any], parents: set[int]) -> JsonObject:
+    converted: JsonObject = {}
+    for key, member in members.items():
+        plain = _convert(key, parents)
+        name = spelling = plain if isinstance(plain, str) else dumps(plain)
+        # Keys such as 1 and "1" are spelt alike, and neither value may be lost.
+        twins = 1
+        while name in converted:
+            twins += 1
+            name = f"{spelling} ({twins})"
+        converted[name] = _convert(member, parents)
+    return converted
+
+
+def _simpler(value: Any) -> Any:
+    """One step towards JSON. The members of what it returns may need more."""
     match value:
-        case dict():
-            return {key: _storable(member) for key, member in value.items()}
-        case list():
-            return [_storable(member) for member in value]
-        case float() if not math.isfinite(value):
-            return json.dumps(value)
-        case int() if value not in _STORABLE_INTEGERS:
+        case Enum():
+            return value.value
+        case str():
+            return str.__str__(value)
+        case int():
+            return int(value)
+        case float():
+            return float(value)
+        case bytes() | bytearray() | memoryview():
+            return _text_of(bytes(value))
+        case type():
             return str(value)
-    return value
+        case BaseModel():
+            return _dump_model(value)
+        case BaseException():
+            return {"name": type(value).__name__, "message": str(value)}
+        case Mapping():
+            return dict(value)
+        case Set():
+            with suppress(TypeError):
+                return sorted(value)
+            return list(value)
+    return _by_protocol(value)
+
+
+def _by_protocol(value: Any) -> Any:
+    kind = type(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(kind, "_asdict"):  # Named tuples and SQLAlchemy's rows.
+        return value._asdict()
+    if hasattr(kind, "to_dicts"):  # Polars.
+        return value.to_dicts()
+    if kind.__module__.startswith("pandas") and hasattr(kind, "to_dict"):
+        return _from_pandas(value)
+    if hasattr(kind, "tolist"):  # NumPy and its kin.
+        return _from_array(value)
+    if hasattr(kind, "keys") and hasattr(kind, "__getitem__"):  # sqlite3's rows.
+        return dict(value)
+    if isinstance(value, Collection | Iterator):
+        return drained(iter(value))
+    try:
+        return to_jsonable_python(value)
+    except PydanticSerializationError:
+        return _described(value)
+
+
+def _from_pandas(table: Any) -> Any:
+    if table.ndim == 1:
+        return table.to_dict()
+    numbered = table.index.names == [None] and table.index.dtype.kind == "i"
+    return table.reset_index(drop=numbered).to_dict("records")
+
+
+def _from_array(array: Any) -> Any:
+    # `tolist` turns nanosecond times into bare integers, and leaves long doubles as they are.
+    if getattr(getattr(array, "dtype", None), "kind", "") in ("M", "m"):
+        array = array.astype(str)
+    items = array.tolist()
+    return str(array) if type(items) is type(array) else items
+
+
+def _dump_model(model: BaseModel) -> Any:
+    try:
+        return model.model_dump(mode="json", by_alias=True, warnings=False)
+    except ValueError:
+        # It holds a cycle, bytes that are not text, or a type that pydantic does not know.
+        hidden = {name for name, field in type(model).model_fields.items() if field.exclude}
+        return {name: member for name, member in model if name not in hidden}
+
+
+def _described(value: Any) -> Any:
+    """An object that JSON has no form for: its own text if it has one, or its public attributes."""
+    kind: Any = type(value)
+    if kind is SimpleNamespace:
+        return vars(value)
+    if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
+        return str(value)
+    names = [*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())]
+    public = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+    return public or f"<{kind.__name__}>"
+
+
+def _text_of(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+
+
+def _well_formed(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def dumps(value: object) -> str:

@@ -1,23 +1,38 @@
 """A controller: a named set of operations."""
 
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Self
 
 from ..concurrency import run_sync
 from ..errors import ConfigurationError
 from ..operations import Operation
+from .supplied import check_supply, with_supply
 
 
 class Controller:
-    """A named set of operations. The name must be unique within an agent."""
+    """A named set of operations. The name must be unique within an agent.
 
-    def __init__(self, name: str, operations: Iterable[Operation]) -> None:
+    Args:
+        supply: Arguments that the application gives, fixed or `FromContext`. The model neither
+            sees nor sets them. A dotted key, such as `query.tenant`, reaches inside an argument.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        operations: Iterable[Operation],
+        *,
+        supply: Mapping[str, Any] | None = None,
+    ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ConfigurationError(
                 f"A controller's first argument is its name, such as 'shop', not {name!r}."
             )
         self.name = name
+        self._supply = dict(supply or {})
+        operations = tuple(operations)
         self.operations = operations
+        check_supply(name, operations, self._supply)
 
     @property
     def operations(self) -> Sequence[Operation]:
@@ -26,6 +41,9 @@ class Controller:
 
     @operations.setter
     def operations(self, operations: Iterable[Operation]) -> None:
+        self._operations = self._adopted(operations)
+
+    def _adopted(self, operations: Iterable[Operation]) -> tuple[Operation, ...]:
         named: dict[str, Operation] = {}
         for operation in operations:
             if not isinstance(operation, Operation):
@@ -39,7 +57,10 @@ class Controller:
                     "Rename one, or move it to another controller."
                 )
             named[operation.function] = operation.named(operation.name, self.name)
-        self._operations = tuple(named.values())
+        return tuple(with_supply(operation, self._supply) for operation in named.values())
+
+    async def aopen(self) -> None:
+        """Bring `operations` up to date. An agent awaits this at the start of each turn."""
 
     async def aclose(self) -> None:
         """End connections and child processes. A later call opens them again."""
@@ -53,5 +74,30 @@ class Controller:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        await self.aopen()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: {len(self.operations)} operations>"
+
+
+def chosen(
+    controller: str,
+    names: Collection[str],
+    include: Collection[str] | None,
+    exclude: Collection[str],
+) -> list[str]:
+    """The names to offer. A misspelt one raises, since it may expose what should be hidden."""
+    for option, given in (("include", include or ()), ("exclude", exclude)):
+        if isinstance(given, str):
+            raise ConfigurationError(f"Pass {option}=[{given!r}]: it takes a list of names.")
+        if unknown := [name for name in given if name not in names]:
+            raise ConfigurationError(
+                f"Controller {controller!r} has no function {unknown[0]!r} to {option}. "
+                f"Choose from {', '.join(names)}."
+            )
+    return [name for name in names if (include is None or name in include) and name not in exclude]

@@ -1,12 +1,17 @@
 """Values that differ from run to run, such as each user's token."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
+
+from pydantic import SecretStr
 
 from ..errors import ConfigurationError
+from .redaction import is_secret
 
 _run_context: ContextVar[Mapping[str, Any] | None] = ContextVar("run_context", default=None)
 
@@ -16,20 +21,64 @@ class FromContext:
     """Stands for `context[key]` of the run that makes the call.
 
     With a template the value is put in its `{}`: `FromContext("token", "Bearer {}")`.
+
+    A secret is masked wherever a result or an error repeats it. Unless `secret` says otherwise, a
+    value is one if it is a `SecretStr`, or if its name is a credential's, such as `api_key`.
     """
 
     key: str
     template: str | None = None
+    secret: bool | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.template is not None and "{}" not in self.template:
+            raise ConfigurationError(
+                f"The template for {self.key!r} needs a {{}} for the value, as in 'Bearer {{}}'."
+            )
 
     def resolve(self) -> Any:
         context = run_context()
-        if self.key not in context:
+        if context.get(self.key) is None:
             raise ConfigurationError(
                 f"This run has no {self.key!r} in its context. "
                 f"Pass context={{{self.key!r}: ...}} with the message."
             )
-        value = context[self.key]
+        value = _revealed(context[self.key])
         return value if self.template is None else self.template.replace("{}", str(value))
+
+
+def resolved(value: Any) -> Any:
+    """What a fixed or per-run value is in this run."""
+    return value.resolve() if isinstance(value, FromContext) else _revealed(value)
+
+
+def secrets_among(values: Mapping[str, Any]) -> set[str]:
+    """The texts to mask in this run, among named values that are fixed or per-run."""
+    return {text for name, value in values.items() for text in _secrets(value, is_secret(name))}
+
+
+def _secrets(value: Any, secret: bool) -> Iterator[str]:
+    match value:
+        case FromContext(secret=False) | bool():
+            return
+        case FromContext():
+            secret = secret or value.secret or is_secret(value.key)
+            yield from _secrets(run_context().get(value.key), secret)
+        case SecretStr():
+            yield from _secrets(value.get_secret_value(), True)
+        case Mapping():
+            for name, member in value.items():
+                yield from _secrets(member, secret or is_secret(str(name)))
+        case list() | tuple():
+            for member in value:
+                yield from _secrets(member, secret)
+        case str() | int() | UUID() if secret:
+            yield str(value)
+            yield re.sub(r"(?i)^(bearer|basic|token) +", "", str(value)).strip()
+
+
+def _revealed(value: Any) -> Any:
+    return value.get_secret_value() if isinstance(value, SecretStr) else value
 
 
 def run_context() -> Mapping[str, Any]:

@@ -1,0 +1,153 @@
+"""The controller for Python code."""
+
+import builtins
+import inspect
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from ...concurrency import call_function
+from ...errors import ArgumentError, ConfigurationError, InvalidArguments
+from ...jsonvalue import MOST_ITEMS, JsonObject, drained
+from ...operations import Operation
+from ..base import Controller, chosen
+from .members import is_read_only, is_tool, members_of
+from .signatures import Signature
+
+Callback = Callable[[Operation, JsonObject], Any]
+
+
+class ClassController(Controller):
+    """Offers Python functions, with schemas from their annotations and docstrings.
+
+    Args:
+        name: The controller's name, unique within an agent.
+        target: An object or a module, whose public functions are offered; or functions and
+            LangChain tools, in a list or in a dict by name.
+        include: Offer only these functions.
+        exclude: Leave these functions out.
+        supply: Arguments that the application gives, as for `Controller`.
+        execute: `execute(operation, arguments)`, sync or async, runs in place of every function and
+            gets valid JSON arguments. `target` then only describes them, and may be a class.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        target: object = None,
+        *,
+        include: Collection[str] | None = None,
+        exclude: Collection[str] = (),
+        supply: Mapping[str, Any] | None = None,
+        execute: Callback | None = None,
+    ) -> None:
+        super().__init__(name, (), supply=supply)
+        members = members_of(target, include)
+        if not members:
+            raise ConfigurationError(
+                f"Controller {name!r} found no function in a {type(target).__name__}. "
+                "Pass an object with public methods, or a list of functions."
+            )
+        builder = _Builder(name, target, self._supply.keys(), execute, _names_of_caller(self))
+        offered = chosen(name, members, include, exclude)
+        operations = [builder.operation(function, members[function]) for function in offered]
+        super().__init__(name, operations, supply=supply)
+
+
+class _Builder:
+    def __init__(
+        self,
+        controller: str,
+        target: object,
+        supplied: Collection[str],
+        callback: Callback | None,
+        names: Mapping[str, Any],
+    ) -> None:
+        self._controller = controller
+        self._target = target
+        self._supplied = supplied
+        self._callback = callback
+        self._names = names
+
+    def operation(self, name: str, function: Any) -> Operation:
+        label = f"{self._controller}.{name}"
+        if is_tool(function):
+            from .tools import LangChainTool
+
+            tool = LangChainTool(label, function, self._supplied)
+            return self._assemble(name, function, tool, tool.run)
+        if not callable(function):
+            raise ConfigurationError(f"{label} is a {type(function).__name__}, not a function.")
+        signature = Signature(label, function, self._supplied, self._names, self._needs_self(name))
+        return self._assemble(name, function, signature, partial(_run, function, signature))
+
+    def _assemble(
+        self, name: str, function: Any, described: Any, run: Callable[[JsonObject], Any]
+    ) -> Operation:
+        operation = Operation(
+            name,
+            described.description,
+            described.schema,
+            execute=run,
+            check=partial(_check, described.convert),
+            read_only=is_read_only(function),
+        ).named(name, self._controller)
+        if self._callback:
+            operation.execute = partial(_delegate, self._callback, operation, described.convert)
+        return operation
+
+    def _needs_self(self, name: str) -> bool:
+        cls = self._target
+        if not inspect.isclass(cls) or not inspect.isfunction(inspect.getattr_static(cls, name)):
+            return False
+        if self._callback is None:
+            raise ConfigurationError(
+                f"Controller {self._controller!r} needs an instance to call {name!r} on. "
+                f"Pass {cls.__name__}(), not the class."
+            )
+        return True
+
+
+def _check(convert: Callable[[JsonObject], Any], arguments: JsonObject) -> Sequence[ArgumentError]:
+    try:
+        convert(arguments)
+    except InvalidArguments as refusal:
+        return refusal.errors
+    except Exception:
+        # A validator that crashes will do so again in the call, and be recorded as its failure.
+        return []
+    return []
+
+
+async def _run(function: Callable[..., Any], signature: Signature, arguments: JsonObject) -> Any:
+    positional, keywords = signature.bind(arguments)
+    result = await call_function(function, *positional, **keywords)
+    # A generator's body runs only now: off the loop, and where an error fails the call.
+    if isinstance(result, AsyncIterator):
+        items = []
+        async for item in result:
+            items.append(item)
+            if len(items) > MOST_ITEMS:
+                break
+        return drained(iter(items))
+    return await call_function(drained, result) if isinstance(result, Iterator) else result
+
+
+async def _delegate(
+    callback: Callback,
+    operation: Operation,
+    convert: Callable[[JsonObject], Any],
+    arguments: JsonObject,
+) -> Any:
+    convert(arguments)
+    return await call_function(callback, operation, arguments)
+
+
+def _names_of_caller(controller: Controller) -> Mapping[str, Any]:
+    """The local names where the controller is built. Postponed annotations keep no closure."""
+    frame = inspect.currentframe()
+    frame = frame and frame.f_back
+    while frame and frame.f_locals.get("self") is controller:
+        frame = frame.f_back
+    local = frame.f_locals if frame else {}
+    return {name: value for name, value in local.items() if not hasattr(builtins, name)}

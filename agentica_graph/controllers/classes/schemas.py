@@ -1,0 +1,108 @@
+"""What pydantic says about a type, in the form that the model and the validator need."""
+
+import dataclasses
+import sys
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+import typing_extensions
+from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from ...errors import ArgumentError
+from ...jsonvalue import input_path, to_json
+
+
+class ArgumentSchemas(GenerateJsonSchema):
+    """Leaves out what only costs tokens, and accepts local times as Python does."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        for schema in (value, *value.get("$defs", {}).values()):
+            schema.pop("title", None)
+        return value
+
+    # The formats "date-time" and "time" demand a UTC offset. Pydantic checks what these do not.
+    def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
+        if schema.get("tz_constraint") == "aware":
+            return super().datetime_schema(schema)
+        return {"type": "string", "pattern": r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d"}
+
+    def time_schema(self, schema: core_schema.TimeSchema) -> JsonSchemaValue:
+        return {"type": "string", "pattern": r"^\d\d:\d\d"}
+
+
+def argument_errors(error: ValidationError, arguments: Any) -> list[ArgumentError]:
+    """Pydantic's errors as feedback for the model."""
+    errors = []
+    for detail in error.errors(include_url=False):
+        value, steps = arguments, []
+        # A location also names union members and validators, which are no place in the input.
+        for step in detail["loc"]:
+            if step in (range(len(value)) if isinstance(value, list) else _keys(value)):
+                value = value[step]
+                steps.append(step)
+        expected = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+        if detail["type"] == "missing":
+            found = ArgumentError(path=input_path([*steps, detail["loc"][-1]]), expected=expected)
+        else:
+            found = ArgumentError(path=input_path(steps), expected=expected, value=to_json(value))
+        if found not in errors:
+            errors.append(found)
+    return errors
+
+
+def _keys(value: Any) -> Any:
+    return value if isinstance(value, dict) else ()
+
+
+def admit_typed_dicts(annotation: Any, names: Mapping[str, Any], seen: set[type]) -> None:
+    """Teach pydantic each `typing.TypedDict` in an annotation, which it refuses on Python 3.11."""
+    if sys.version_info >= (3, 12):
+        return
+    for argument in typing.get_args(annotation):
+        admit_typed_dicts(argument, names, seen)
+    cls = typing.get_origin(annotation) or annotation
+    if not isinstance(cls, type) or cls in seen:
+        return
+    seen.add(cls)
+    if typing_extensions.is_typeddict(cls) or dataclasses.is_dataclass(cls):
+        try:
+            hints = typing.get_type_hints(
+                cls, localns={**names, cls.__name__: cls}, include_extras=True
+            )
+        except NameError:
+            return  # Pydantic resolves it, or names what is missing.
+        if typing.is_typeddict(cls) and not hasattr(cls, "__get_pydantic_core_schema__"):
+            _delegate_to_twin(cls, hints)
+        for hint in hints.values():
+            admit_typed_dicts(hint, names, seen)
+
+
+def _delegate_to_twin(cls: Any, hints: dict[str, Any]) -> None:
+    twin = typed_dict(cls.__name__, typed_dict_fields(cls, hints))
+    twin.__doc__ = cls.__doc__
+    cls.__get_pydantic_core_schema__ = staticmethod(
+        lambda _, handler: handler.generate_schema(twin)
+    )
+
+
+def typed_dict_fields(cls: Any, hints: dict[str, Any]) -> dict[str, Any]:
+    """The hints of a TypedDict, with `total=False` spelt out on each key."""
+    return {
+        key: hint
+        if key in cls.__required_keys__ or typing.get_origin(hint) is typing.Required
+        else typing.NotRequired[hint]
+        for key, hint in hints.items()
+    }
+
+
+def typed_dict(name: str, fields: dict[str, Any], **options: Any) -> Any:
+    create: Any = typing_extensions.TypedDict
+    return create(name, fields, **options)

@@ -1,0 +1,218 @@
+"""A function's signature as a JSON Schema, and JSON arguments as the values that it takes."""
+
+import inspect
+import typing
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from inspect import Parameter
+from types import SimpleNamespace
+from typing import Annotated, Any, NotRequired
+
+import docstring_parser
+import pydantic_core
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
+from ...errors import ConfigurationError, InvalidArguments
+from ...jsonvalue import JsonObject, to_json
+from .members import namespace_of
+from .schemas import (
+    ArgumentSchemas,
+    admit_typed_dicts,
+    argument_errors,
+    typed_dict,
+    typed_dict_fields,
+)
+
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class Signature:
+    """Describes one function, and turns a call's JSON into its Python arguments.
+
+    Args:
+        label: What to call the function in an error.
+        supplied: Parameters that the application fills. They may have any type.
+        names: More names for postponed annotations, such as types defined inside a function.
+        unbound: Whether the first parameter is a `self` that nobody passes.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        function: Callable[..., Any],
+        supplied: Collection[str],
+        names: Mapping[str, Any],
+        unbound: bool = False,
+    ) -> None:
+        self._label = label
+        inner = function.func if isinstance(function, partial) else function
+        self._globals = getattr(inspect.unwrap(inner), "__globals__", None) or vars(
+            inspect.getmodule(inner) or inspect
+        )
+        self._names = {
+            **{name: value for name, value in names.items() if name not in self._globals},
+            **namespace_of(inner),
+        }
+        self._parameters = self._read_parameters(function)[unbound:]
+        self.description, self._notes = _read_docstring(inner)
+
+        fields, options = self._fields(supplied)
+        own = {name: fields.pop(name) for name in supplied if name in fields}
+        self._supplied = own.keys()
+        self._supplied_adapter = _adapter(own) if own else None
+        self._adapter, self.schema = self._build(fields, options)
+        # Declared with no type: the controller cuts them out before anyone sees the schema.
+        self.schema["properties"] |= {name: {} for name in own}
+
+    def convert(self, arguments: JsonObject) -> dict[str, Any]:
+        """The Python value of each argument. Raises `InvalidArguments`."""
+        given = {name: value for name, value in arguments.items() if name not in self._supplied}
+        own = {name: value for name, value in arguments.items() if name in self._supplied}
+        try:
+            # As JSON, so that strict models take a date or a tuple in the only form JSON has.
+            values: dict[str, Any] = self._adapter.validate_json(pydantic_core.to_json(given))
+            if self._supplied_adapter:
+                values |= self._supplied_adapter.validate_python(own)
+        except ValidationError as error:
+            errors = argument_errors(error, arguments)
+            raise InvalidArguments("; ".join(e["expected"] for e in errors), errors) from None
+        return values
+
+    def bind(self, arguments: JsonObject) -> tuple[list[Any], dict[str, Any]]:
+        """The positional and keyword arguments of the call."""
+        keywords = self.convert(arguments)
+        variadic = any(p.kind is Parameter.VAR_POSITIONAL for p in self._parameters)
+        positional = []
+        for parameter in self._parameters:
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                positional += keywords.pop(parameter.name, [])
+            elif parameter.kind in (_POSITIONAL if variadic else _POSITIONAL[:1]):
+                positional.append(keywords.pop(parameter.name, parameter.default))
+        return positional, keywords
+
+    def _read_parameters(self, function: Callable[..., Any]) -> list[Parameter]:
+        try:
+            parameters = inspect.signature(function).parameters
+        except (TypeError, ValueError) as error:
+            raise ConfigurationError(
+                f"{self._label} has no signature to read. Wrap it in a function with annotations."
+            ) from error
+        # What a partial has fixed is not the model's to change.
+        fixed = function.keywords if isinstance(function, partial) else {}
+        return [parameter for name, parameter in parameters.items() if name not in fixed]
+
+    def _fields(self, supplied: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+        fields: dict[str, Any] = {}
+        options = {}
+        for parameter in self._parameters:
+            annotation = self._annotation(parameter, parameter.name in supplied)
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                fields[parameter.name] = NotRequired[list[annotation]]  # type: ignore[valid-type]
+            elif parameter.kind is not Parameter.VAR_KEYWORD:
+                fields[parameter.name] = self._field(parameter, annotation)
+            elif getattr(typing.get_origin(annotation), "__name__", "") == "Unpack":
+                [keywords] = typing.get_args(annotation)
+                hints = typing.get_type_hints(keywords, localns=self._names, include_extras=True)
+                fields |= typed_dict_fields(keywords, hints)
+            else:
+                options["extra_items"] = annotation
+        return fields, options
+
+    def _annotation(self, parameter: Parameter, supplied: bool) -> Any:
+        if parameter.annotation is Parameter.empty:
+            return Any
+        # One at a time: a return type that is imported only for type checkers does no harm.
+        holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+        try:
+            hint = typing.get_type_hints(holder, self._globals, self._names, True)["hint"]
+        except Exception as error:
+            if supplied:
+                return Any
+            raise self._unusable(parameter.name, error) from error
+        admit_typed_dicts(hint, self._names, set())
+        return Any if supplied and not _holds_json(hint) else hint
+
+    def _field(self, parameter: Parameter, annotation: Any) -> Any:
+        default = parameter.default
+        if isinstance(default, FieldInfo):
+            annotation, default = Annotated[annotation, default], Parameter.empty
+        note = self._notes.get(parameter.name)
+        if note and not FieldInfo.from_annotation(annotation).description:
+            annotation = Annotated[annotation, Field(description=note)]
+        if default is Parameter.empty:
+            return annotation
+        # Only shown. Python applies the default itself, so that it stays the very same object.
+        if (shown := _shown_default(default)) is not None:
+            annotation = Annotated[annotation, Field(json_schema_extra={"default": shown})]
+        return NotRequired[annotation]
+
+    def _build(
+        self, fields: dict[str, Any], options: dict[str, Any]
+    ) -> tuple[TypeAdapter[Any], JsonObject]:
+        try:
+            return self._described(fields, options)
+        except Exception as error:
+            for name, field in fields.items():
+                try:
+                    self._described({name: field}, {})
+                except Exception as cause:
+                    raise self._unusable(name, cause) from cause
+            raise self._unusable(self._parameters[-1].name, error) from error
+
+    def _described(
+        self, fields: dict[str, Any], options: dict[str, Any]
+    ) -> tuple[TypeAdapter[Any], JsonObject]:
+        adapter = _adapter(fields, options)
+        adapter.rebuild(_types_namespace={**self._globals, **self._names})
+        return adapter, adapter.json_schema(schema_generator=ArgumentSchemas)
+
+    def _unusable(self, parameter: str, error: Exception) -> ConfigurationError:
+        cause = str(error).partition("\n")[0].partition(". Set `arbitrary")[0].rstrip(".")
+        return ConfigurationError(
+            f"Parameter {parameter!r} of {self._label} cannot become a JSON Schema: {cause}. "
+            "Give it a type that JSON can hold and that is defined at run time, "
+            f"pass it with supply={{{parameter!r}: ...}}, or leave the function out with exclude=."
+        )
+
+
+def _adapter(fields: dict[str, Any], options: dict[str, Any] | None = None) -> TypeAdapter[Any]:
+    arguments = typed_dict("Arguments", fields, **options or {})
+    if not options:
+        arguments.__pydantic_config__ = ConfigDict(extra="forbid")
+    return TypeAdapter(arguments)
+
+
+def _holds_json(annotation: Any) -> bool:
+    try:
+        _adapter({"value": annotation}).json_schema()
+    except Exception:
+        return False
+    return True
+
+
+def _shown_default(default: Any) -> Any:
+    """The default as JSON, or None for one that JSON cannot hold, such as a sentinel."""
+    try:
+        shown = pydantic_core.to_jsonable_python(default)
+    except (ValueError, TypeError):
+        return None
+    return shown if shown == to_json(shown) else None
+
+
+def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
+    """The description, and the note on each parameter."""
+    text = inspect.getdoc(function) or ""
+    parsed = docstring_parser.parse(text)
+    notes = {
+        name.strip(" *\\"): " ".join(parameter.description.split())
+        for parameter in parsed.params
+        for name in parameter.arg_name.split(",")
+        if parameter.description
+    }
+    paragraphs = [(parsed.description or "").strip()]
+    for section in parsed.meta:
+        if section.description and not isinstance(section, docstring_parser.DocstringParam):
+            heading = " ".join([section.args[0].replace("_", " ").capitalize(), *section.args[1:]])
+            paragraphs.append(f"{heading}: {section.description}")
+    return "\n".join(filter(None, paragraphs)), notes

@@ -1,0 +1,173 @@
+"""The controller for an MCP server."""
+
+import asyncio
+import concurrent.futures
+import os
+import weakref
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+from mcp import Client
+from mcp.types import Tool
+
+from ...concurrency import background_loop, running_loop
+from ...errors import ConfigurationError
+from ...jsonvalue import JsonObject
+from ...operations import Operation, Result
+from ..base import Controller, chosen
+from ..redaction import redact, redacting
+from ..supplied import check_supply
+from .config_file import read_servers
+from .endpoints import Transport, endpoint_for, logger
+from .sources import MOST_CONNECTIONS, Connections, Headers, UsersClient, is_open
+from .tools import operation_of, result_of
+
+_SECONDS_INSIDE_A_LOOP = 3
+
+
+class McpController(Controller):
+    """Offers the tools of an MCP server, over one lasting connection.
+
+    The tools are listed at once. With per-run headers or a client that is already open, they are
+    listed when a turn starts, or by `await controller.aopen()`.
+
+    Args:
+        name: The controller's name, unique within an agent.
+        server: `StdioServerParameters`, a URL, a server in this process, or an `mcp.Client`. An
+            open client stays yours to close; an unopened one lends its settings to each connection.
+        headers: Sent to a URL. A value, or the whole dict, may be `FromContext`.
+        transport: How a URL is spoken to. By default SSE if its path ends in `/sse`.
+        timeout: Seconds that a call may take, or None for no limit.
+        connect_timeout: Seconds that starting the server and listing its tools may take.
+        include: Offer only these tools.
+        exclude: Leave these tools out.
+        supply: Arguments that the application gives, as for `Controller`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        server: Any,
+        *,
+        headers: Headers | None = None,
+        transport: Transport | None = None,
+        timeout: float | None = 120,
+        connect_timeout: float = 60,
+        include: Collection[str] | None = None,
+        exclude: Collection[str] = (),
+        supply: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(name, (), supply=supply)
+        if (headers or transport) and not isinstance(server, str):
+            raise ConfigurationError(
+                f"Controller {name!r} takes headers= and transport= only with a URL. "
+                "Give a program its credentials in StdioServerParameters(env=...)."
+            )
+        self._timeout = timeout
+        self._include, self._exclude = include, exclude
+        self._assigned: tuple[Operation, ...] | None = None
+        self._offers: dict[tuple[int, ...], tuple[object, tuple[Operation, ...]]] = {}
+        self._names_checked = False
+        self._source: Connections | UsersClient
+        if isinstance(server, Client) and is_open(server):
+            self._source = UsersClient(server, connect_timeout)
+            return
+        self._source = Connections(endpoint_for(server, transport), headers or {}, connect_timeout)
+        # A notebook cell that is run again must not leave its earlier server behind.
+        weakref.finalize(self, _abandon, self._source, background_loop()).atexit = False
+        if not self._source.per_run:
+            self._open_now(patient=not isinstance(server, str) or running_loop() is None)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> list[Self]:
+        """A connected controller for each server in an `mcpServers` JSON file."""
+        servers = read_servers(path)
+        with concurrent.futures.ThreadPoolExecutor() as threads:
+            started = [threads.submit(cls, name, **options) for name, options in servers.items()]
+        controllers = [future.result() for future in started if future.exception() is None]
+        if failure := next(filter(None, (future.exception() for future in started)), None):
+            for controller in controllers:
+                controller.close()
+            raise failure
+        return controllers
+
+    @property
+    def operations(self) -> Sequence[Operation]:
+        """The server's current tools. Assigning others fixes the list."""
+        if self._assigned is not None:
+            return self._assigned
+        listings = self._source.listings()
+        # An unchanged list gives the same object, which tells agents that nothing has changed.
+        key = tuple(map(id, listings))
+        if (offer := self._offers.get(key)) is None:
+            if len(self._offers) > 2 * MOST_CONNECTIONS:
+                self._offers.clear()
+            offer = self._offers[key] = (listings, self._adopted(self._offered(listings)))
+        return offer[1]
+
+    @operations.setter
+    def operations(self, operations: Iterable[Operation]) -> None:
+        self._assigned = self._adopted(operations)
+
+    async def aopen(self) -> None:
+        try:
+            await self._source.update()
+        except ConfigurationError:
+            raise
+        except Exception as error:
+            reason = redact(str(error) or type(error).__name__, self._source.secrets())
+            raise ConfigurationError(f"MCP controller {self.name!r}: {reason}") from None
+        if not self._names_checked:
+            self._check_names()
+            self._names_checked = True
+
+    async def aclose(self) -> None:
+        await self._source.close()
+
+    def _open_now(self, patient: bool) -> None:
+        loop = background_loop()
+        if running_loop() is loop:
+            return
+        opening = asyncio.run_coroutine_threadsafe(self.aopen(), loop)
+        try:
+            # The loop that this wait blocks may be the one that serves the URL.
+            opening.result(None if patient else _SECONDS_INSIDE_A_LOOP)
+        except TimeoutError:
+            return
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_names(self) -> None:
+        listings = self._source.listings()
+        try:
+            names = [tool.name for tools in listings for tool in tools]
+            chosen(self.name, names, self._include, self._exclude)
+            check_supply(self.name, self._offered(listings), self._supply)
+        except ConfigurationError as error:
+            if not self._source.per_run:
+                raise
+            # The name may be right, and its tool open to other users only.
+            logger.warning("%s", error)
+
+    def _offered(self, listings: list[list[Tool]]) -> list[Operation]:
+        tools = {tool.name: tool for listing in listings for tool in listing}
+        return [
+            operation_of(tool, partial(_execute, self._source, name, self._timeout))
+            for name, tool in tools.items()
+            if (self._include is None or name in self._include) and name not in self._exclude
+        ]
+
+
+async def _execute(
+    source: Connections | UsersClient, name: str, timeout: float | None, arguments: JsonObject
+) -> Any:
+    async def call() -> Result:
+        return result_of(await source.call(name, arguments, timeout))
+
+    return await redacting(call(), source.secrets())
+
+
+def _abandon(connections: Connections, loop: asyncio.AbstractEventLoop) -> None:
+    asyncio.run_coroutine_threadsafe(connections.close_in_place(), loop)

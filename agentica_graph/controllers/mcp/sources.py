@@ -1,0 +1,178 @@
+"""Where a controller's tools and results come from: its own connections, or the user's client."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from mcp import Client
+from mcp.types import CallToolResult, Tool
+
+from ...concurrency import has_waiting_caller, run_in_background, running_loop
+from ...errors import ConfigurationError
+from ...jsonvalue import JsonObject
+from ..per_run import FromContext, resolved, secrets_among
+from .connection import Connection
+from .endpoints import Endpoint
+from .tools import call_tool, list_tools
+
+T = TypeVar("T")
+Headers = Mapping[str, Any] | FromContext
+
+MOST_CONNECTIONS = 64
+_BLOCKED_SECONDS = 2
+
+
+class Connections:
+    """One connection for each set of headers, so that no two users share a server's session."""
+
+    def __init__(self, endpoint: Endpoint, headers: Headers, connect_timeout: float) -> None:
+        self._endpoint = endpoint
+        self._headers = headers
+        self._connect_timeout = connect_timeout
+        self._connections: dict[frozenset[tuple[str, str]], Connection] = {}
+        self.per_run = isinstance(headers, FromContext) or any(
+            isinstance(value, FromContext) for value in headers.values()
+        )
+
+    def secrets(self) -> set[str]:
+        return self._endpoint.secrets() | secrets_among({"headers": self._headers})
+
+    def listings(self) -> list[list[Tool]]:
+        """The tools that this run's headers give; outside a run, those of every connection."""
+        known = self._connections.copy()
+        connections = list(known.values())
+        with suppress(ConfigurationError):
+            if own := known.get(self._current_headers()):
+                connections = [own]
+        return [connection.tools for connection in connections if connection.tools is not None]
+
+    async def update(self) -> None:
+        await run_in_background(self._update(self._current_headers()))
+
+    async def call(self, name: str, arguments: JsonObject, timeout: float | None) -> CallToolResult:
+        return await run_in_background(self._call(name, arguments, timeout))
+
+    async def close(self) -> None:
+        await run_in_background(self.close_in_place())
+
+    async def close_in_place(self) -> None:
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
+
+    async def _update(self, headers: frozenset[tuple[str, str]]) -> None:
+        async with self._using(headers) as connection:
+            await connection.update()
+
+    async def _call(
+        self, name: str, arguments: JsonObject, timeout: float | None
+    ) -> CallToolResult:
+        async with self._using(self._current_headers()) as connection:
+            return await connection.call(name, arguments, timeout)
+
+    @asynccontextmanager
+    async def _using(self, headers: frozenset[tuple[str, str]]) -> AsyncIterator[Connection]:
+        if headers not in self._connections:
+            self._connections[headers] = Connection(
+                self._endpoint, dict(headers), self._connect_timeout
+            )
+        connection = self._connections[headers]
+        try:
+            with connection.in_use():
+                await self._close_surplus()
+                yield connection
+        finally:
+            # Refused credentials must not push good ones out.
+            if connection.tools is None and connection.ended and not connection.users:
+                self._connections.pop(headers, None)
+
+    async def _close_surplus(self) -> None:
+        surplus = len(self._connections) - MOST_CONNECTIONS
+        if surplus > 0:
+            idle = [key for key, connection in self._connections.items() if not connection.users]
+            idle.sort(key=lambda key: self._connections[key].last_used)
+            await asyncio.gather(*(self._connections.pop(key).close() for key in idle[:surplus]))
+
+    def _current_headers(self) -> frozenset[tuple[str, str]]:
+        given = resolved(self._headers)
+        if not isinstance(given, Mapping):
+            raise ConfigurationError("headers= must give a dict of names and values.")
+        headers = {name: str(resolved(value)).strip() for name, value in given.items()}
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\t -~]*", value):
+                raise ConfigurationError(
+                    f"The value of header {name!r} has a line break or a non-ASCII character."
+                )
+        return frozenset(headers.items())
+
+
+class UsersClient:
+    """A client that the user opened, and closes. It works only on the loop that opened it."""
+
+    per_run = False
+
+    def __init__(self, client: Client, connect_timeout: float) -> None:
+        loop = running_loop()
+        if loop is None:
+            raise ConfigurationError(
+                "Build this McpController on the event loop that opened the client, "
+                "or pass the client unopened, so that the controller opens it."
+            )
+        self._client = client
+        self._loop = loop
+        self._connect_timeout = connect_timeout
+        self._tools: list[Tool] | None = None
+
+    def secrets(self) -> set[str]:
+        return set()
+
+    def listings(self) -> list[list[Tool]]:
+        return [] if self._tools is None else [self._tools]
+
+    async def update(self) -> None:
+        # Its notifications go to the user's handler, so only asking again shows a change.
+        try:
+            async with asyncio.timeout(self._connect_timeout):
+                tools = await self._on_its_loop(list_tools(self._client))
+        except Exception as error:
+            if self._tools is None or isinstance(error, ConfigurationError):
+                raise
+        else:
+            if tools != self._tools:
+                self._tools = tools
+
+    async def call(self, name: str, arguments: JsonObject, timeout: float | None) -> CallToolResult:
+        return await self._on_its_loop(call_tool(self._client, name, arguments, timeout))
+
+    async def close(self) -> None:
+        pass
+
+    async def _on_its_loop(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        try:
+            await self._check_usable()
+        except BaseException:
+            coroutine.close()
+            raise
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self._loop))
+
+    async def _check_usable(self) -> None:
+        if not is_open(self._client) or not self._loop.is_running():
+            raise ConfigurationError(
+                "The MCP client has been closed. Use the agent inside the client's `async with`, "
+                "or pass the client unopened, so that the controller opens it."
+            )
+        if has_waiting_caller() and running_loop() is not self._loop:
+            turn = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop)
+            answered, _ = await asyncio.wait([asyncio.wrap_future(turn)], timeout=_BLOCKED_SECONDS)
+            if not answered:
+                raise ConfigurationError(
+                    "A sync call is blocking the event loop that the MCP client needs. Use "
+                    "`await agent.aconversate(...)`, or pass the client unopened."
+                )
+
+
+def is_open(client: Client) -> bool:
+    try:
+        return client.session is not None
+    except RuntimeError:
+        return False

@@ -1,0 +1,96 @@
+"""MCP's tools and results, in the library's terms."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+from mcp import Client, MCPError
+from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolAnnotations
+
+from ...jsonvalue import JsonObject, dumps
+from ...operations import Operation, Result
+
+
+async def list_tools(client: Client) -> list[Tool]:
+    """Every page of the server's tools."""
+    tools: dict[str, Tool] = {}
+    cursor: str | None = None
+    visited: set[str | None] = set()
+    while cursor not in visited:
+        visited.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor, cache_mode="refresh")
+        except MCPError as error:
+            if error.code == METHOD_NOT_FOUND and client.server_capabilities.tools is None:
+                break
+            raise
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor or None
+    return list(tools.values())
+
+
+async def call_tool(
+    client: Client, name: str, arguments: JsonObject, timeout: float | None
+) -> CallToolResult:
+    with anyio.move_on_after(timeout):
+        return await client.call_tool(name, arguments)
+    raise TimeoutError(
+        f"The server did not answer within {timeout:g} seconds. The call may have taken effect."
+    )
+
+
+def operation_of(tool: Tool, execute: Callable[[JsonObject], Any]) -> Operation:
+    hints = tool.annotations or ToolAnnotations()
+    return Operation(
+        tool.name,
+        tool.description or tool.title or hints.title or "",
+        lambda: _parameters(tool.input_schema),
+        execute=execute,
+        read_only=bool(hints.read_only_hint),
+        destructive=False if hints.read_only_hint else hints.destructive_hint,
+        protocol="mcp",
+    )
+
+
+def _parameters(schema: JsonObject) -> JsonObject:
+    return {"type": "object", "properties": {}} | {
+        k: v for k, v in schema.items() if k != "$schema"
+    }
+
+
+def result_of(result: CallToolResult) -> Result:
+    """The content list. Structured content joins it as JSON text, unless it says nothing new."""
+    content = [
+        block.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"meta"})
+        for block in result.content
+    ]
+    structured = result.structured_content
+    if structured is not None and not _repeats(structured, content):
+        content.append({"type": "text", "text": dumps(structured)})
+    return Result(content, success=not result.is_error)
+
+
+def _repeats(structured: Any, content: list[JsonObject]) -> bool:
+    # SDKs wrap a bare value in an object of one key, and write a list as one block for each item.
+    candidates = [structured]
+    if isinstance(structured, dict) and structured.keys() in ({"result"}, {"content"}):
+        candidates += structured.values()
+    return any(
+        any(_says(block, value) for block in content)
+        or (
+            isinstance(value, list)
+            and 0 < len(value) == len(content)
+            and all(map(_says, content, value))
+        )
+        for value in candidates
+    )
+
+
+def _says(block: JsonObject, value: Any) -> bool:
+    if "text" not in block:
+        return bool(block == value)
+    try:
+        return bool(value in (block, block["text"]) or json.loads(block["text"]) == value)
+    except ValueError:
+        return False

@@ -1,0 +1,257 @@
+"""Arguments that the application supplies: cut from the schema, and put back for the call."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from ..concurrency import call_function
+from ..errors import ArgumentError, ConfigurationError, InvalidArguments
+from ..jsonvalue import JsonObject, input_path, to_json
+from ..operations import Operation
+from .per_run import resolved, secrets_among
+from .redaction import redact, redacting
+
+Path = tuple[str, ...]
+
+_COMBINERS = ("allOf", "anyOf", "oneOf")
+_CONDITIONALS = ("then", "else")
+
+
+def check_supply(
+    controller: str, operations: Sequence[Operation], supply: Mapping[str, Any]
+) -> None:
+    """Refuse a misspelt key, which would leave the real argument to the model."""
+    for key in supply if operations else ():
+        if not any(_Schema(operation.parameters).locate(key) for operation in operations):
+            raise ConfigurationError(
+                f"No function of controller {controller!r} takes {key!r}, which supply= names. "
+                "Check its spelling. A nested argument is written with dots, as 'query.tenant'."
+            )
+
+
+def with_supply(operation: Operation, supply: Mapping[str, Any]) -> Operation:
+    """The operation as the model may know it. No schema is built until one is read."""
+    # Assigning a controller's own operations back to it must not supply them twice.
+    earlier = getattr(operation.execute, "__self__", None)
+    if not supply or (isinstance(earlier, _Supplied) and earlier.supply is supply):
+        return operation
+    supplied = _Supplied(operation, supply)
+    offered = Operation(
+        operation.function,
+        operation.description,
+        lambda: supplied.hidden(operation.parameters),
+        compact_parameters=lambda: supplied.hidden(operation.compact_parameters),
+        check=supplied.check,
+        execute=supplied.execute,
+        read_only=operation.read_only,
+        destructive=operation.destructive,
+        protocol=operation.protocol,
+        method=operation.method,
+        path=operation.path,
+        tags=operation.tags,
+    )
+    return offered.named(operation.name, operation.controller)
+
+
+class _Supplied:
+    def __init__(self, operation: Operation, supply: Mapping[str, Any]) -> None:
+        self._operation = operation
+        self.supply = supply
+        self._paths: Callable[[], dict[str, Path | None]] = cache(
+            lambda: {key: _Schema(operation.parameters).locate(key) for key in supply}
+        )
+
+    def hidden(self, schema: JsonObject) -> JsonObject:
+        for path in filter(None, self._paths().values()):
+            schema = _without_unused_definitions(_Schema(schema).without(schema, path))
+        return schema
+
+    def check(self, arguments: JsonObject) -> Sequence[ArgumentError]:
+        if overrides := self._overrides(arguments):
+            return overrides
+        if self._operation.check is None:
+            return []
+        try:
+            complete = self._completed(arguments)
+        except ConfigurationError:
+            # The model cannot mend this, so it is left for the execution to report.
+            return []
+        errors = [error for error in self._operation.check(complete) if not self._is_ours(error)]
+        masked: list[ArgumentError] = redact(self._shown(errors), secrets_among(self.supply))
+        return masked
+
+    async def execute(self, arguments: JsonObject) -> Any:
+        return await redacting(self._execute(arguments), secrets_among(self.supply))
+
+    async def _execute(self, arguments: JsonObject) -> Any:
+        if overrides := self._overrides(arguments):
+            raise InvalidArguments("The application sets this argument.", overrides)
+        try:
+            return await call_function(self._operation.execute, self._completed(arguments))
+        except InvalidArguments as refusal:
+            if ours := next(filter(self._is_ours, refusal.errors), None):
+                raise ConfigurationError(
+                    f"The value supplied for {ours['path']} was refused: {ours['expected']}"
+                ) from None
+            raise InvalidArguments(str(refusal), self._shown(refusal.errors)) from None
+
+    def _overrides(self, arguments: JsonObject) -> list[ArgumentError]:
+        # Also where the schema does not declare the key: it may let unknown ones through.
+        paths = (path or tuple(key.split(".")) for key, path in self._paths().items())
+        return [
+            ArgumentError(path=input_path(place), expected="no such property; leave it out")
+            for path in paths
+            for place in _places(arguments, path)
+        ]
+
+    def _completed(self, arguments: JsonObject) -> JsonObject:
+        schema = _Schema(self._operation.parameters)
+        for key, path in self._paths().items():
+            if path:
+                arguments = schema.filled(arguments, schema.root, path, resolved(self.supply[key]))
+        return arguments
+
+    def _own_paths(self) -> list[str]:
+        return [input_path(path) for path in self._paths().values() if path]
+
+    def _is_ours(self, error: ArgumentError) -> bool:
+        return any(_is_within(error["path"], path) for path in self._own_paths())
+
+    def _shown(self, errors: Sequence[ArgumentError]) -> Any:
+        """The errors, without any value that has a supplied one inside it."""
+        shown = to_json(errors)
+        for error in shown:
+            if any(_is_within(path, error["path"]) for path in self._own_paths()):
+                error.pop("value", None)
+        return shown
+
+
+class _Schema:
+    """Follows paths of property names through references, unions and arrays."""
+
+    def __init__(self, root: JsonObject) -> None:
+        self.root = root
+
+    def locate(self, key: str, schema: Any = None) -> Path | None:
+        """The path that a dotted key means. A property's own name may have dots too."""
+        for name, member in self._properties(self.root if schema is None else schema):
+            if key == name:
+                return (name,)
+            if key.startswith(f"{name}.") and (rest := self.locate(key[len(name) + 1 :], member)):
+                return (name, *rest)
+        return None
+
+    def without(self, schema: Any, path: Path, seen: tuple[str, ...] = ()) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        schema = dict(schema)
+        if (reference := schema.get("$ref")) and reference not in seen:
+            if self.locate(".".join(path), target := self._target(reference)):
+                # Copied in, because other arguments may share the definition.
+                del schema["$ref"]
+                if {"properties", "required", "$ref", *_COMBINERS} & schema.keys():
+                    schema["allOf"] = [target, *schema.get("allOf", ())]
+                else:
+                    schema = {**target, **schema}
+                return self.without(schema, path, (*seen, reference))
+        for keyword in schema.keys() & _COMBINERS:
+            schema[keyword] = [self.without(branch, path, seen) for branch in schema[keyword]]
+        for keyword in schema.keys() & {"items", *_CONDITIONALS}:
+            schema[keyword] = self.without(schema[keyword], path, seen)
+        return self._without_property(schema, path)
+
+    def _without_property(self, schema: JsonObject, path: Path) -> JsonObject:
+        name, rest = path[0], path[1:]
+        properties = dict(schema.get("properties", {}))
+        required = [other for other in schema.get("required", ()) if other != name]
+        if not rest:
+            properties.pop(name, None)
+        elif name in properties and self.locate(".".join(rest), properties[name]):
+            member = properties[name] = self.without(properties[name], rest)
+            if self._is_array(member):
+                required = schema.get("required", [])
+            elif any(part.get("required") for part in self._parts(member)):
+                # It is always sent, to carry the supplied value, so it must be complete.
+                required.append(name)
+            elif member.get("properties") == {} and member.get("additionalProperties") is False:
+                del properties[name]
+        else:
+            return schema
+        if "properties" in schema:
+            schema["properties"] = properties
+        schema.pop("required", None)
+        return {**schema, "required": required} if required else schema
+
+    def filled(self, value: Any, schema: Any, path: Path, supplied: Any) -> Any:
+        if not path:
+            return supplied
+        if isinstance(value, list):
+            return [self.filled(member, schema, path, supplied) for member in value]
+        if value is None and not self._is_array(schema):
+            value = {}
+        if not isinstance(value, dict):
+            return value
+        inner = {"anyOf": [member for name, member in self._properties(schema) if name == path[0]]}
+        member = self.filled(value.get(path[0]), inner, path[1:], supplied)
+        return value if member is None and path[1:] else {**value, path[0]: member}
+
+    def _is_array(self, schema: Any) -> bool:
+        return any("items" in part for part in self._parts(schema))
+
+    def _properties(self, schema: Any) -> Iterator[tuple[str, Any]]:
+        for part in self._parts(schema):
+            yield from part.get("properties", {}).items()
+
+    def _parts(self, schema: Any) -> Iterator[JsonObject]:
+        """The schema, and every other that describes the same value or its items."""
+        waiting, seen = [schema], set()
+        while waiting:
+            part = waiting.pop()
+            if isinstance(part, dict) and id(part) not in seen:
+                seen.add(id(part))
+                yield part
+                waiting += [branch for keyword in _COMBINERS for branch in part.get(keyword, ())]
+                waiting += [part.get(keyword) for keyword in ("items", *_CONDITIONALS)]
+                if "$ref" in part:
+                    waiting.append(self._target(part["$ref"]))
+
+    def _target(self, reference: str) -> Any:
+        target: Any = self.root
+        for step in unquote(reference).split("/")[1:]:
+            step = step.replace("~1", "/").replace("~0", "~")
+            target = target[int(step)] if isinstance(target, list) else target.get(step, {})
+        return target
+
+
+def _places(value: Any, path: Path) -> Iterator[tuple[str | int, ...]]:
+    if not path:
+        yield ()
+    elif isinstance(value, list):
+        for index, member in enumerate(value):
+            yield from ((index, *place) for place in _places(member, path))
+    elif isinstance(value, dict) and path[0] in value:
+        yield from ((path[0], *place) for place in _places(value[path[0]], path[1:]))
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    inner, outer = (re.sub(r"\[\d+\]", "", path) for path in (inner, outer))
+    return inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
+
+
+def _without_unused_definitions(schema: JsonObject) -> JsonObject:
+    """Drop the definitions that nothing uses any more, since they still show what was cut."""
+    definitions = schema.get("$defs", {})
+    pruned = {keyword: value for keyword, value in schema.items() if keyword != "$defs"}
+    used: JsonObject = {}
+    waiting = [pruned]
+    while waiting:
+        text = json.dumps(waiting.pop(), ensure_ascii=False)
+        for step in re.findall(r'"#/(?:\$|%24)defs/([^"/]+)', text):
+            name = unquote(step).replace("~1", "/").replace("~0", "~")
+            if name in definitions and name not in used:
+                used[name] = definitions[name]
+                waiting.append(used[name])
+    return {**pruned, "$defs": used} if used else pruned
