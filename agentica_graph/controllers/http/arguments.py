@@ -1,0 +1,102 @@
+"""Lay out an operation's arguments: path parameters by name, then one group for each location."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from ...jsonvalue import JsonObject
+from . import media
+from .aliases import Aliases
+from .endpoints import Body, Endpoint, Parameter
+from .files import FILE_SCHEMA
+from .schemas import Schemas
+from .subschemas import applying
+
+Slot = tuple[str, str]
+
+GROUPS = {"query": "query", "querystring": "query", "header": "headers", "cookie": "cookies"}
+_ORDER = ("query", "headers", "cookies", "body")
+
+
+def slot(location: str, name: str) -> Slot:
+    """Where a value goes in a request. Header names ignore case."""
+    return location, name.lower() if location == "header" else name
+
+
+class Arguments:
+    """The arguments of one endpoint, without those in the slots that the application fills."""
+
+    def __init__(self, endpoint: Endpoint, schemas: Schemas, filled: Collection[Slot]) -> None:
+        self.endpoint = endpoint
+        self.filled = filled
+        self._schemas = schemas
+
+    @cached_property
+    def parameters(self) -> list[tuple[tuple[str, ...], Parameter]]:
+        """Each parameter, after the keys that lead to its value."""
+        declared = self.endpoint.parameters
+        taken = {parameter.name for parameter in declared if parameter.location == "path"}
+        found: list[tuple[tuple[str, ...], Parameter]] = []
+        for parameter in declared:
+            name = parameter.name
+            if parameter.location == "path":
+                while name in _ORDER or (name != parameter.name and name in taken):
+                    name += "_path"
+                found.append(((name,), parameter))
+            elif slot(parameter.location, name) not in self.filled:
+                found.append(((GROUPS[parameter.location], name), parameter))
+        return found
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return Aliases(self.schema)
+
+    @cached_property
+    def schema(self) -> JsonObject:
+        """The schema under the keys that the document declares."""
+        root = _closed_object()
+        groups = {name: _closed_object() for name in _ORDER}
+        for keys, parameter in self.parameters:
+            schema = self._schemas.convert(parameter.schema, parameter.place)
+            owner = groups[keys[0]] if len(keys) > 1 else root
+            _add(owner, keys[-1], _described(schema, parameter.description), parameter.required)
+        for name, group in groups.items():
+            if group["properties"]:
+                _add(root, name, group, "required" in group)
+        if body := self.endpoint.body:
+            _add(root, "body", _described(self._body(body), body.description), body.required)
+        if definitions := self._schemas.definitions_for(root):
+            root["$defs"] = definitions
+        return root
+
+    def _body(self, body: Body) -> JsonObject:
+        kind = media.kind_of(body.media_type)
+        schema = self._schemas.convert(body.schema, body.place, has_files=kind == "multipart")
+        if kind == "binary":
+            return _described(FILE_SCHEMA, schema.get("description", ""))
+        if kind in ("form", "multipart"):
+            return {"type": "object"} | schema
+        if kind == "text" and "yaml" not in body.media_type:
+            parts = applying([schema], self._schemas.definitions_for(schema))
+            if not schema or any(part.keys() & {"properties", "items"} for part in parts):
+                fields = ", ".join(name for part in parts for name in part.get("properties", ()))
+                hint = f" Its fields: {fields}." if fields else ""
+                return {"type": "string", "description": f"Text of type {body.media_type}.{hint}"}
+        return schema
+
+
+def _closed_object() -> JsonObject:
+    return {"type": "object", "properties": {}, "additionalProperties": False}
+
+
+def _add(owner: JsonObject, name: str, schema: JsonObject, required: bool) -> None:
+    owner["properties"][name] = schema
+    if required and name not in owner.setdefault("required", []):
+        owner["required"].append(name)
+
+
+def _described(schema: JsonObject, description: str) -> JsonObject:
+    own = schema.get("description", "")
+    text = (
+        own if description in own else description if own in description else f"{description} {own}"
+    )
+    return schema | {"description": text} if text else schema

@@ -1,0 +1,97 @@
+"""Write a request's body."""
+
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+from ...jsonvalue import JsonObject, dumps
+from . import media
+from .endpoints import Body
+from .files import File, is_file_object, read_file
+from .styles import Pair, Unsendable, as_text, escaped, pairs
+from .subschemas import applying, property_schemas
+
+
+def encode_body(body: Body, value: Any, schema: JsonObject) -> tuple[bytes, str]:
+    """The content and its type. `schema` is that of all the operation's arguments."""
+    match media.kind_of(body.media_type):
+        case "json":
+            return dumps(value).encode(), body.media_type
+        case "form":
+            return joined(form_pairs(body, value)).encode(), body.media_type
+        case "multipart":
+            return _multipart(body, value, schema)
+        case "text":
+            return as_text(value).encode(), body.media_type
+    file = read_file(value)
+    is_open = body.media_type == media.BINARY
+    return file.content, (is_open and file.content_type) or body.media_type
+
+
+def joined(found: list[Pair]) -> str:
+    return "&".join(f"{name}={text}" for name, text in found)
+
+
+def form_pairs(body: Body, value: Any) -> list[Pair]:
+    found = []
+    for name, member in _fields(value).items():
+        if name in body.styles:
+            found += pairs(name, member, body.styles[name], escaped)
+        elif media.kind_of(body.part_types.get(name, "")) == "json":
+            found.append((escaped(name), escaped(dumps(member))))
+        else:
+            found += [(escaped(name), escaped(as_text(item))) for item in _items(member)]
+    return found
+
+
+def _fields(value: Any) -> JsonObject:
+    if not isinstance(value, dict):
+        raise Unsendable("an object, with one property for each field of the form")
+    return {name: member for name, member in value.items() if member is not None}
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _multipart(body: Body, value: Any, schema: JsonObject) -> tuple[bytes, str]:
+    # httpx cannot write a multipart body that has no parts, or keep fields and files in order.
+    boundary = secrets.token_hex(16)
+    chunks = []
+    for name, part in _parts(body, value, schema):
+        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{_quoted(name)}"'
+        if part.filename:
+            head += f'; filename="{_quoted(part.filename)}"'
+        if part.content_type:
+            head += f"\r\nContent-Type: {part.content_type}"
+        chunks += [f"{head}\r\n\r\n".encode(), part.content, b"\r\n"]
+    chunks.append(f"--{boundary}--\r\n".encode())
+    return b"".join(chunks), f"{media.essence(body.media_type)}; boundary={boundary}"
+
+
+def _quoted(name: str) -> str:
+    return name.translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A", ord("\\"): "\\\\"})
+
+
+def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, File]]:
+    definitions = schema.get("$defs", {})
+    whole = applying([schema["properties"]["body"]], definitions)
+    for name, member in _fields(value).items():
+        described = applying(property_schemas(whole, name), definitions)
+        described += applying([part.get("items") for part in described], definitions)
+        takes_files = any(part.get("format") == "binary" for part in described)
+        takes_anything = not any(part.get("type") for part in described)
+        declared = body.part_types.get(name)
+        if takes_files or (takes_anything and is_file_object(member) and "filename" in member):
+            for file in map(read_file, _items(member)):
+                content_type = file.content_type or declared or media.BINARY
+                yield name, File(file.content, file.filename or name, content_type)
+        elif name in body.styles:
+            for key, text in pairs(name, member, body.styles[name], str):
+                yield key, File(text.encode())
+        elif declared and media.kind_of(declared) == "json":
+            yield name, File(dumps(member).encode(), None, declared)
+        else:
+            for item in _items(member):
+                implied = media.JSON if isinstance(item, dict | list) else None
+                yield name, File(as_text(item).encode(), None, declared or implied)

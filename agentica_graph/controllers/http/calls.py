@@ -1,0 +1,141 @@
+"""Check and make the calls of one controller."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from ...concurrency import call_function
+from ...errors import ArgumentError, ConfigurationError, InvalidArguments
+from ...jsonvalue import JsonObject, to_json
+from ...operations import Operation, Result
+from ..redaction import redact
+from .arguments import Arguments
+from .connection import Connection
+from .credentials import Credentials
+from .drafts import draft_request
+from .responses import public_headers, response_value
+from .urls import without_secrets
+
+if TYPE_CHECKING:
+    from .conformance import Conformance
+
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.UnsupportedProtocol)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """What all the calls of a controller share."""
+
+    connection: Connection
+    credentials: Credentials
+    max_response_bytes: int
+    use_jar: bool
+    custom_execute: "Callable[[HttpCall], Any] | None"
+    request_judge: "Conformance | None"
+    response_judge: "Conformance | None"
+
+    def check(self, layout: Arguments, arguments: JsonObject) -> Sequence[ArgumentError]:
+        try:
+            draft = draft_request(layout, arguments)
+        except InvalidArguments as refusal:
+            return refusal.errors
+        return self.request_judge.request_errors(layout, draft) if self.request_judge else ()
+
+    async def execute(
+        self, operation: Operation, layout: Arguments, arguments: JsonObject
+    ) -> Result:
+        value = await HttpCall(operation, arguments, layout, self)._run()
+        return Result(value, success=value["status"] < 400)
+
+
+class HttpCall:
+    """One call, as a custom `execute` receives it.
+
+    Attributes:
+        operation: What is being called, with its `.function`, `.method` and `.path`.
+        arguments: The validated arguments.
+    """
+
+    def __init__(
+        self, operation: Operation, arguments: JsonObject, layout: Arguments, caller: Caller
+    ) -> None:
+        self.operation = operation
+        self.arguments = arguments
+        self._layout = layout
+        self._caller = caller
+        self._grant = caller.credentials.grant(layout.endpoint)
+
+    @cached_property
+    def request(self) -> httpx.Request:
+        """The request, with its headers and credentials. It may be changed before `send`."""
+        server = self._layout.endpoint.server
+        if server is None:
+            raise ConfigurationError(
+                "The document does not give the server's full address. "
+                "Pass base_url= to HttpController."
+            )
+        draft = draft_request(self._layout, self.arguments)
+        caller = self._caller
+        return caller.connection.request(server, draft, self._grant, use_jar=caller.use_jar)
+
+    async def send(self) -> JsonObject:
+        """Send the request as the controller would, and return `{status, headers, body}`."""
+        caller, request = self._caller, self.request
+        try:
+            response, content = await caller.connection.send(
+                request, self._grant, caller.max_response_bytes
+            )
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            raise self._failure(error) from None
+        return self._value(response, content)
+
+    async def _run(self) -> JsonObject:
+        custom = self._caller.custom_execute
+        try:
+            value = (
+                await self._adopt(await call_function(custom, self))
+                if custom
+                else await self.send()
+            )
+        except Exception as error:
+            if (message := redact(str(error), self._grant.secrets)) == str(error):
+                raise
+            raise RuntimeError(f"{type(error).__name__}: {message}") from None
+        return redact(value, self._grant.secrets)  # type: ignore[no-any-return]
+
+    async def _adopt(self, answer: Any) -> JsonObject:
+        """What a custom `execute` returned, as `{status, headers, body}`."""
+        if isinstance(answer, httpx.Response):
+            return self._value(answer, await answer.aread())
+        if isinstance(answer, Mapping) and isinstance(answer.get("status"), int):
+            given = answer.get("headers") or {}
+            headers = httpx.Headers({name: str(value) for name, value in given.items()}, "utf-8")
+            return {"body": None, **to_json(answer), "headers": public_headers(headers)}
+        raise ConfigurationError(
+            "execute= ran, but must return an httpx.Response or {status, headers, body}, "
+            f"not {type(answer).__name__}."
+        )
+
+    def _value(self, response: httpx.Response, content: bytes) -> JsonObject:
+        value = response_value(response, content, self._caller.max_response_bytes)
+        judge = self._caller.response_judge
+        if judge and "truncated" not in value:
+            if problems := judge.response_problems(self._layout, response, content):
+                value["problems"] = problems
+        return value
+
+    def _failure(self, error: Exception) -> Exception:
+        """An error that says what failed, and whether the server may have acted."""
+        is_late = isinstance(error, TimeoutError | httpx.TimeoutException)
+        cause = (
+            "timed out" if is_late else f"failed: {str(error).rstrip('.') or type(error).__name__}"
+        )
+        message = f"{self.request.method} {without_secrets(self.request.url)} {cause}."
+        if isinstance(error, _NOT_SENT) and error.request is self.request:
+            message += " Nothing was sent."
+        elif not self.operation.read_only:
+            message += " The server may have carried it out; check before trying again."
+        return (TimeoutError if is_late else ConnectionError)(redact(message, self._grant.secrets))

@@ -1,0 +1,141 @@
+"""Hold a document, its requests and its responses to the standard, with openapi-core."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+import httpx
+import openapi_core
+from jsonschema_path import SchemaPath
+from openapi_core.datatypes import RequestParameters
+from openapi_core.validation.request.exceptions import MissingRequiredParameter
+from werkzeug.datastructures import Headers, ImmutableMultiDict
+
+from ...errors import ArgumentError, ConfigurationError
+from ...jsonvalue import JsonObject
+from .arguments import Arguments, slot
+from .bundle import Bundle
+from .document import Document
+from .drafts import Draft
+from .problems import Problem, below
+
+_LONGEST_MESSAGE = 300
+
+
+def standard_problems(document: Document) -> list[Problem]:
+    """Where a document breaks its version of the standard."""
+    # The validator that openapi-core applies when it loads a document.
+    from openapi_spec_validator.shortcuts import get_validator_cls
+
+    bundle = Bundle(document)
+    problems = []
+    try:
+        spec = bundle.whole()
+        for error in get_validator_cls(spec)(spec).iter_errors():
+            steps = error.absolute_path
+            problems.append(Problem(below("#", *steps), _brief(error.message)))
+    except Exception as error:
+        # It takes the shape of a document on trust after its first pass, and may fail anyhow.
+        problems.append(Problem("#", f"The check stopped early: {_brief(repr(error))}"))
+    return list(dict.fromkeys(bundle.problems + problems))
+
+
+@dataclass
+class _Request:
+    method: str
+    path_pattern: str
+    parameters: RequestParameters
+    body: bytes | None = None
+    content_type: str = ""
+    host_url: str = "http://api.invalid"
+    path: str = "/"
+
+
+@dataclass
+class _Response:
+    status_code: int
+    content_type: str
+    headers: Headers
+    data: bytes
+
+
+class Conformance:
+    """Judges each operation by a document of its own, so that no lookalike path is matched."""
+
+    def __init__(self, document: Document) -> None:
+        if document.version == "2.0":
+            raise ConfigurationError(
+                "check_requests= and check_responses= need OpenAPI 3; this is Swagger 2.0. "
+                "Leave them out: arguments are validated all the same."
+            )
+        self._bundle = Bundle(document)
+        self._root = self._bundle.whole()
+        self._apis: dict[Arguments, openapi_core.OpenAPI] = {}
+
+    def request_errors(self, layout: Arguments, draft: Draft) -> list[ArgumentError]:
+        headers = Headers(list(draft.headers.items()))
+        parameters = RequestParameters(
+            path={name: unquote(text) for name, text in draft.path_values.items()},
+            query=ImmutableMultiDict(parse_qsl("&".join(draft.query), keep_blank_values=True)),
+            header=headers,
+            cookie=ImmutableMultiDict([(name, unquote(text)) for name, text in draft.cookies]),
+        )
+        request = _Request("post", "/", parameters, draft.content, headers.get("content-type", ""))
+        offered = {slot(each.location, each.name) for _, each in layout.parameters}
+        try:
+            errors = list(self._api(layout).iter_request_errors(request))
+        except Exception as error:
+            errors = [error]
+        return [
+            ArgumentError(path="$input", expected=f"what the document allows. {_explained(error)}")
+            for error in errors
+            if not isinstance(error, MissingRequiredParameter)
+            or slot(error.location, error.name) in offered
+        ]
+
+    def response_problems(
+        self, layout: Arguments, response: httpx.Response, content: bytes
+    ) -> list[str]:
+        headers = Headers(response.headers.multi_items())
+        answer = _Response(response.status_code, headers.get("content-type", ""), headers, content)
+        request = _Request("post", "/", RequestParameters())
+        try:
+            errors = list(self._api(layout).iter_response_errors(request, answer))
+        except Exception as error:
+            # The call has run, and its result must not be lost to a failure of the check.
+            errors = [error]
+        return [_explained(error) for error in errors]
+
+    def _api(self, layout: Arguments) -> openapi_core.OpenAPI:
+        if layout not in self._apis:
+            declared = layout.endpoint.declaration
+            parts = {
+                key: declared[key]
+                for key in ("parameters", "requestBody", "responses")
+                if key in declared
+            }
+            spec: JsonObject = self._root | {
+                "servers": [{"url": "/"}],
+                "security": [],
+                "paths": {"/": {"post": self._bundle.part(parts)}},
+            }
+            config = openapi_core.Config(spec_validator_cls=None)
+            self._apis[layout] = openapi_core.OpenAPI(SchemaPath.from_dict(spec), config)
+        return self._apis[layout]
+
+
+def _explained(error: BaseException) -> str:
+    cause: Any = error
+    while cause.__cause__ is not None:
+        cause = cause.__cause__
+    details = [each.message for each in getattr(cause, "schema_errors", ())] or [str(cause)]
+    subject = "" if cause is error else f"{str(error).partition(':')[0]}: "
+    return _brief(f"{type(error).__name__}: {subject}{'; '.join(details)}")
+
+
+def _brief(message: str) -> str:
+    """Messages quote whole values, and say what is wrong at the end."""
+    message = re.sub(r"\s+", " ", message)
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]} … {message[-half:]}"

@@ -1,0 +1,239 @@
+"""Send requests: once, within a time and a size, and with credentials kept to their origin."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+
+from ...concurrency import LoopLocal, run_sync
+from ..redaction import redact
+from .arguments import Slot, slot
+from .credentials import Grant, is_secret_name, spellings
+from .drafts import Draft, cookie_escaped
+from .parsing import MAX_BYTES
+from .problems import Flaw
+from .styles import escaped
+from .urls import is_web_url, origin, without_secrets
+
+MAX_REDIRECTS = 10
+
+_CLIENT_DEFAULTS = {
+    "accept": "*/*",
+    "accept-encoding": "gzip, deflate",
+    "connection": "keep-alive",
+    "user-agent": "agentica-graph",
+}
+_NO_AUTH = httpx.Auth()
+_in_flight: ContextVar[Grant | None] = ContextVar("in_flight", default=None)
+
+
+def _mask_logged_url(record: logging.LogRecord) -> bool:
+    """httpx logs each URL, and an API key may be in its query."""
+    if (grant := _in_flight.get()) and isinstance(record.args, tuple):
+        record.args = tuple(
+            without_secrets(part) if isinstance(part, httpx.URL) else part for part in record.args
+        )
+        record.msg, record.args = redact(record.getMessage(), grant.secrets), ()
+    return True
+
+
+logging.getLogger("httpx").addFilter(_mask_logged_url)
+
+
+def _own_client() -> httpx.AsyncClient:
+    # It serves every user, so it must not remember anyone's cookies.
+    return httpx.AsyncClient(cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])))
+
+
+class Connection:
+    """The user's client, or a pool of our own for each event loop."""
+
+    def __init__(self, client: httpx.AsyncClient | None, timeout: float | None) -> None:
+        self._client = client
+        self._pool = LoopLocal(_own_client)
+        self.timeout = timeout
+
+    @property
+    def slots(self) -> set[Slot]:
+        """Where the user's client puts values of its own."""
+        if self._client is None:
+            return set()
+        return {
+            *(
+                slot("header", name)
+                for name in self._client.headers
+                if name not in _CLIENT_DEFAULTS
+            ),
+            *(("query", name) for name in self._client.params),
+            *(("cookie", cookie.name) for cookie in self._client.cookies.jar),
+        }
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    def request(self, server: str, draft: Draft, grant: Grant, *, use_jar: bool) -> httpx.Request:
+        """Complete a draft. The secrets that the client adds are noted in the grant."""
+        client = self._client
+        base, _, base_query = server.partition("#")[0].partition("?")
+        settled = httpx.QueryParams(base_query).merge(client.params if client else None)
+        pairs = settled.merge(grant.located("query")).multi_items()
+        query = "&".join([*draft.query, *(f"{escaped(k)}={escaped(v)}" for k, v in pairs)])
+        url = httpx.URL(base.rstrip("/") + draft.path + (f"?{query}" if query else ""))
+
+        headers = httpx.Headers(client.headers if client else _CLIENT_DEFAULTS, encoding="utf-8")
+        layers = (draft.headers, grant.located("header"))
+        for name, value in (entry for layer in layers for entry in layer.items()):
+            is_chosen = name == "Accept" and headers.get(name, "*/*") != "*/*"
+            # Only the body knows its own type and boundary.
+            if not is_chosen and not (name == "content-type" and draft.content is not None):
+                headers[name] = value
+        settled_cookies = [headers.get("cookie", "")]
+        if client and use_jar:
+            probe = httpx.Request(draft.method, url, cookies=client.cookies)
+            settled_cookies.append(probe.headers.get("cookie", ""))
+        settled_cookies += [f"{k}={cookie_escaped(v)}" for k, v in grant.located("cookie").items()]
+        crumbs = [crumb.strip() for text in settled_cookies for crumb in text.split(";") if crumb]
+        taken = {crumb.partition("=")[0] for crumb in crumbs}
+        grant.secrets += [crumb.partition("=")[2] for crumb in crumbs]
+        crumbs += [f"{name}={value}" for name, value in draft.cookies if name not in taken]
+        if crumbs:
+            headers["cookie"] = "; ".join(crumbs)
+
+        for name, value in [*pairs, *(client.headers.items() if client else ())]:
+            grant.secrets += spellings(value) if is_secret_name(name) else ()
+        grant.secrets.append(url.password)
+        return httpx.Request(draft.method, url, headers=headers, content=draft.content)
+
+    async def send(
+        self,
+        request: httpx.Request,
+        grant: Grant,
+        limit: int,
+        may_visit: Callable[[str], bool] = is_web_url,
+        *,
+        is_anonymous: bool = False,
+    ) -> tuple[httpx.Response, bytes]:
+        """The last response, and its content up to just past `limit`."""
+        client = self._client or await self._pool.get()
+        auth = _NO_AUTH if is_anonymous else grant.auth or client.auth
+        if grant.auth is None and ("header", "authorization") in grant.values:
+            auth = _NO_AUTH
+        token = _in_flight.set(grant)
+        try:
+            async with asyncio.timeout(self.timeout):
+                hops = 0
+                while True:
+                    response = await self._send_once(client, request, auth, grant)
+                    try:
+                        following = _redirected(request, response, grant)
+                        if (
+                            not following
+                            or hops == MAX_REDIRECTS
+                            or not may_visit(str(following.url))
+                        ):
+                            return response, await _read(response, limit)
+                    finally:
+                        await response.aclose()
+                    if origin(following.url) != origin(request.url):
+                        auth, grant = _NO_AUTH, Grant(secrets=grant.secrets)
+                    request, hops = following, hops + 1
+        finally:
+            _in_flight.reset(token)
+
+    async def _send_once(
+        self,
+        client: httpx.AsyncClient,
+        request: httpx.Request,
+        auth: httpx.Auth | None,
+        grant: Grant,
+    ) -> httpx.Response:
+        # httpx's default of five seconds is too short for many APIs; any other was chosen.
+        is_chosen = client.timeout != httpx.Timeout(5.0)
+        request.extensions["timeout"] = (
+            client.timeout if is_chosen else httpx.Timeout(None)
+        ).as_dict()
+        before = _values(request)
+        sent = request
+        try:
+            response = await client.send(request, auth=auth, stream=True, follow_redirects=False)
+            sent = response.request
+            return response
+        finally:
+            # Whatever an `httpx.Auth` added is a secret.
+            for value in _values(sent) - before:
+                grant.secrets += spellings(value)
+
+    def download(
+        self,
+        url: str,
+        may_visit: Callable[[str], bool],
+        *,
+        api: str | None,
+        headers: Mapping[str, str],
+    ) -> tuple[bytes, str]:
+        """Fetch a document. Only the API's own origin gets the headers and the client's login."""
+        is_api = api is not None and origin(api) == origin(url)
+        sent = httpx.Headers(_CLIENT_DEFAULTS, encoding="utf-8")
+        if is_api:
+            sent.update(self._client.headers if self._client else None)
+            sent.update(headers)
+        # A connection left open would tie the user's client to the loop that loads documents.
+        sent["connection"] = "close"
+        request = httpx.Request("GET", url, headers=sent)
+        place = without_secrets(url)
+        try:
+            response, content = run_sync(
+                self.send(request, Grant(), MAX_BYTES, may_visit, is_anonymous=not is_api)
+            )
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            raise Flaw(place, f"It cannot be fetched: {str(error) or 'timed out'}.") from None
+        if not response.is_success:
+            needs_login = response.status_code in (401, 403) and not is_api
+            hint = " headers= go there only if base_url= has the same origin." * needs_login
+            raise Flaw(place, f"The server answered {response.status_code}.{hint}")
+        return content, str(response.request.url)
+
+
+def _values(request: httpx.Request) -> set[str]:
+    return {*request.headers.values(), *request.url.params.values()}
+
+
+async def _read(response: httpx.Response, limit: int) -> bytes:
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > limit:
+            break
+    return bytes(content[: limit + 1])
+
+
+def _redirected(
+    request: httpx.Request, response: httpx.Response, grant: Grant
+) -> httpx.Request | None:
+    """The request that a redirect asks for, where it is safe to make."""
+    if response.next_request is None or not is_web_url(str(url := response.next_request.url)):
+        return None
+    is_fetch = request.method in ("GET", "HEAD")
+    keys = grant.located("query")
+    if origin(url) != origin(request.url):
+        if not is_fetch and response.status_code != 303:
+            return None
+        for name, value in url.params.multi_items():
+            if value in grant.secrets and value in request.url.params.get_list(name):
+                url = url.copy_remove_param(name)
+        headers = {
+            name: request.headers.get(name, value) for name, value in _CLIENT_DEFAULTS.items()
+        }
+        return httpx.Request(request.method if is_fetch else "GET", url, headers=headers)
+    if any(name not in url.params for name in keys):
+        url = url.copy_merge_params(keys)
+    # 307 and 308 say that nothing was done here. After 301 or 302 there is no telling.
+    if is_fetch or response.status_code in (307, 308):
+        return httpx.Request(request.method, url, headers=request.headers, content=request.content)
+    if response.status_code != 303:
+        return None
+    headers = {k: v for k, v in request.headers.items() if not k.startswith("content-")}
+    return httpx.Request("GET", url, headers=headers)

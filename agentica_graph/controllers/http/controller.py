@@ -1,0 +1,271 @@
+"""The controller: one function for each operation of a document."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+import httpx
+
+from ...errors import ConfigurationError
+from ...operations import Operation
+from ..base import Controller
+from ..per_run import FromContext
+from .arguments import Arguments
+from .calls import Caller, HttpCall
+from .compact import compact
+from .connection import Connection
+from .credentials import Credential, Credentials, Secret, checked_headers
+from .document import Document
+from .endpoints import SAFE_METHODS
+from .naming import function_names
+from .problems import Flaw, Problem
+from .reader import Reader
+from .schemas import Schemas
+from .sources import Location, Sources
+from .urls import is_web_url
+
+TIMEOUT = 60.0
+_SMALLEST_BUDGET = 200
+_PROBLEMS_SHOWN = 10
+
+
+class HttpController(Controller):
+    """The operations of a Swagger 2.0 or OpenAPI 3 document, as functions.
+
+    Args:
+        name: The controller's name, unique within an agent.
+        document: A path, a URL or a dict.
+        base_url: Replaces the document's server, base path included.
+        server_variables: Values for the variables in the document's server URL.
+        headers: Sent with every call. A value may be a `FromContext`.
+        auth: An `httpx.Auth` for every call, or a credential for each security scheme: a key or
+            token, `(user, password)`, an `httpx.Auth` or a `FromContext`.
+        supply: Arguments that the application fills in, hidden from the model.
+        tags: Keep only operations with one of these tags.
+        methods: Keep only operations with one of these methods.
+        paths: Keep only operations whose path matches one of these patterns, such as `/pets*`.
+        include: Keep only operations for which this is true.
+        read_only: True for operations that only read, despite their method.
+        client: Sends the requests. It stays yours to close.
+        timeout: Seconds for a whole call, or None.
+        max_response_bytes: A longer body is cut off, and the result says so.
+        execute: Takes an `HttpCall` and makes it, sync or async. It returns an `httpx.Response`
+            or `{status, headers, body}`.
+        schema_budget: The most characters of schema that the model is shown for one function.
+        document_url: Where a dict came from, for relative servers and `$ref`s.
+        allow_refs: More folders, files and URL prefixes that a `$ref` may lead to.
+        strict: Raise if the document breaks the standard.
+        check_requests: Also have openapi-core check each request before it is sent.
+        check_responses: Have openapi-core check each response, and add `problems` to the result.
+
+    Attributes:
+        hidden: The operations that the document keeps for people, with `x-samchon-human`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        document: Location | Mapping[str, Any],
+        *,
+        base_url: str | None = None,
+        server_variables: Mapping[str, str] | None = None,
+        headers: Mapping[str, Secret] | None = None,
+        auth: httpx.Auth | Mapping[str, Credential] | None = None,
+        supply: Mapping[str, Any] | None = None,
+        tags: Collection[str] | None = None,
+        methods: Collection[str] | None = None,
+        paths: Collection[str] | None = None,
+        include: Callable[[Operation], bool] | None = None,
+        read_only: Callable[[Operation], bool] | None = None,
+        client: httpx.AsyncClient | None = None,
+        timeout: float | None = TIMEOUT,
+        max_response_bytes: int = 5 * 2**20,
+        execute: Callable[[HttpCall], Any] | None = None,
+        schema_budget: int = 12_000,
+        document_url: Location | None = None,
+        allow_refs: Iterable[Location] = (),
+        strict: bool = False,
+        check_requests: bool = False,
+        check_responses: bool = False,
+    ) -> None:
+        _check_limits(timeout, max_response_bytes, schema_budget)
+        _check_functions(include=include, read_only=read_only, execute=execute)
+        base_url = _base_url(base_url, client)
+        headers = checked_headers(headers or {})
+        self._connection = connection = Connection(client, timeout)
+        self._document = _load(document, document_url, allow_refs, connection, base_url, headers)
+        if strict:
+            _require_standard(self._document)
+        reader = Reader(self._document, base_url, server_variables or {})
+        self.hidden = tuple(reader.hidden)
+
+        credentials = Credentials(self._document, reader.endpoints, headers, auth)
+        is_shared = credentials.varies_by_run or any(
+            isinstance(value, FromContext) for value in (supply or {}).values()
+        )
+        judge = None
+        if check_requests or check_responses:
+            from .conformance import Conformance
+
+            judge = Conformance(self._document)
+        caller = Caller(
+            connection,
+            credentials,
+            max_response_bytes,
+            use_jar=not is_shared,
+            custom_execute=execute,
+            request_judge=judge if check_requests else None,
+            response_judge=judge if check_responses else None,
+        )
+
+        schemas, filled = Schemas(self._document), credentials.slots | connection.slots
+        layouts = [Arguments(endpoint, schemas, filled) for endpoint in reader.endpoints]
+        offered = {
+            _operation(function, layout, caller, schema_budget): layout
+            for function, layout in zip(function_names(reader.endpoints), layouts, strict=True)
+        }
+        chosen = _chosen(list(offered), tags, methods, paths, include)
+        for operation in chosen:
+            operation.controller = name
+            if read_only and read_only(operation):
+                operation.read_only, operation.destructive = True, False
+        self._layouts = [offered[operation] for operation in chosen]
+        if self._document.is_split:
+            # Other files are read now, while they are sure to be there and no call is waiting.
+            self._build_schemas()
+        super().__init__(name, chosen, supply=supply)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The flaws that were met in the document. Reading this builds every schema."""
+        self._build_schemas()
+        return self._document.problems
+
+    @staticmethod
+    def validate(
+        document: Location | Mapping[str, Any],
+        *,
+        document_url: Location | None = None,
+        allow_refs: Iterable[Location] = (),
+    ) -> list[Problem]:
+        """Report what `strict=True` would raise. The list is empty for a valid document."""
+        from .conformance import standard_problems
+
+        try:
+            loaded = _load(document, document_url, allow_refs, Connection(None, TIMEOUT), None, {})
+        except Flaw as flaw:
+            return [Problem(flaw.place, flaw.cause)]
+        return standard_problems(loaded)
+
+    async def aclose(self) -> None:
+        await self._connection.aclose()
+
+    def _build_schemas(self) -> None:
+        for layout in self._layouts:
+            _ = layout.schema
+
+
+def _load(
+    document: Location | Mapping[str, Any],
+    url: Location | None,
+    allow_refs: Iterable[Location],
+    connection: Connection,
+    base_url: str | None,
+    headers: Mapping[str, Secret],
+) -> Document:
+    fixed = {name: value.strip() for name, value in headers.items() if isinstance(value, str)}
+    download = partial(connection.download, api=base_url, headers=fixed)
+    allowed = [allow_refs] if isinstance(allow_refs, str | os.PathLike) else allow_refs
+    return Document(document, url, Sources(allowed, download))
+
+
+def _operation(function: str, layout: Arguments, caller: Caller, budget: int) -> Operation:
+    endpoint = layout.endpoint
+    is_safe = endpoint.method in SAFE_METHODS
+    operation = Operation(
+        function,
+        endpoint.description,
+        lambda: layout.aliases.accepted(),
+        compact_parameters=lambda: compact(layout.aliases.offered(), budget),
+        execute=caller.execute,  # type: ignore[arg-type]
+        check=partial(caller.check, layout),
+        read_only=is_safe,
+        destructive=False if is_safe else endpoint.method in ("DELETE", "PUT", "PATCH") or None,
+        protocol="http",
+        method=endpoint.method,
+        path=endpoint.path,
+        tags=endpoint.tags,
+    )
+    operation.execute = partial(caller.execute, operation, layout)
+    return operation
+
+
+def _chosen(
+    operations: list[Operation],
+    tags: Collection[str] | None,
+    methods: Collection[str] | None,
+    paths: Collection[str] | None,
+    include: Callable[[Operation], bool] | None,
+) -> list[Operation]:
+    filters: list[tuple[str, Collection[str] | None, Callable[[Operation, str], bool]]] = [
+        ("tags", tags, lambda operation, tag: tag in operation.tags),
+        ("methods", methods, lambda operation, method: operation.method == method.upper()),
+        ("paths", paths, lambda operation, pattern: fnmatchcase(operation.path or "", pattern)),
+    ]
+    chosen = operations
+    for option, wanted, matches in filters:
+        if wanted is None:
+            continue
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        for value in wanted if option != "methods" else ():
+            if not any(matches(operation, value) for operation in operations):
+                known = {
+                    each
+                    for op in operations
+                    for each in (op.tags if option == "tags" else [op.path or ""])
+                }
+                raise ConfigurationError(
+                    f"{option}= has {value!r}, which matches no operation. "
+                    f"The document has: {', '.join(sorted(known)[:40]) or 'none'}."
+                )
+        chosen = [op for op in chosen if any(matches(op, value) for value in wanted)]
+    return list(filter(include, chosen))
+
+
+def _base_url(base_url: str | None, client: httpx.AsyncClient | None) -> str | None:
+    if not isinstance(client, httpx.AsyncClient | None):
+        raise ConfigurationError(
+            f"client= takes an httpx.AsyncClient, also in sync code, not {type(client).__name__}."
+        )
+    url = str(base_url or (client.base_url if client else "")).strip()
+    if url and not is_web_url(url):
+        raise ConfigurationError("base_url= must be a full URL, such as https://example.com/v1.")
+    return url or None
+
+
+def _check_limits(timeout: float | None, max_response_bytes: int, schema_budget: int) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise ConfigurationError("timeout= must be a positive number of seconds, or None.")
+    if not isinstance(max_response_bytes, int) or max_response_bytes < 1:
+        raise ConfigurationError("max_response_bytes= must be a positive integer.")
+    if not isinstance(schema_budget, int) or schema_budget < _SMALLEST_BUDGET:
+        raise ConfigurationError(f"schema_budget= must be at least {_SMALLEST_BUDGET} characters.")
+
+
+def _check_functions(**options: object) -> None:
+    for option, value in options.items():
+        if value is not None and not callable(value):
+            raise ConfigurationError(f"{option}= takes a function, not {type(value).__name__}.")
+
+
+def _require_standard(document: Document) -> None:
+    from .conformance import standard_problems
+
+    if problems := standard_problems(document):
+        lines = [f"- {problem}" for problem in problems[:_PROBLEMS_SHOWN]]
+        raise ConfigurationError(
+            f"The document breaks the standard in {len(problems)} place(s). Mend it, or leave out "
+            "strict=True; HttpController.validate() lists them all.\n" + "\n".join(lines)
+        )

@@ -1,0 +1,217 @@
+"""The application's headers and credentials, put on a request after the model's values."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from ...errors import ConfigurationError
+from ..per_run import FromContext, run_context
+from .arguments import Slot, slot
+from .document import Document
+from .endpoints import Endpoint
+from .problems import Flaw, below
+from .reader import TOKEN
+
+Secret = str | FromContext
+Credential = Secret | tuple[Secret, Secret] | httpx.Auth
+
+_SECRET_NAME = re.compile(r"auth|token|key|secret|cookie|session|passw|signature|credential|jwt")
+_PUBLIC_NAME = re.compile(r"page|next|continuation|cursor|idempoten|limit|www-authenticate")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a header or a query parameter is named like a secret."""
+    return bool(_SECRET_NAME.search(name.lower())) and not _PUBLIC_NAME.search(name.lower())
+
+
+def spellings(value: str) -> list[str]:
+    """A secret, and the parts of it that a server might echo alone."""
+    scheme, _, token = value.partition(" ")
+    if "=" in scheme.rstrip("=;"):
+        return [value, *(cookie.partition("=")[2] for cookie in value.split(";"))]
+    return [value, token]
+
+
+@dataclass(repr=False)
+class Grant:
+    """What the application adds to one request."""
+
+    values: dict[Slot, str] = field(default_factory=dict)
+    auth: httpx.Auth | None = None
+    secrets: list[str] = field(default_factory=list)
+
+    def located(self, location: str) -> dict[str, str]:
+        return {name: value for (where, name), value in self.values.items() if where == location}
+
+
+@dataclass(frozen=True)
+class _Scheme:
+    slot: Slot
+    prefix: str = ""
+
+
+def checked_headers(headers: Mapping[str, Secret]) -> dict[str, Secret]:
+    for name, value in headers.items():
+        if not isinstance(name, str) or not TOKEN.fullmatch(name):
+            raise ConfigurationError("headers= has a key that is not a header's name.")
+        _check(value, f"The header {name!r}")
+    return {name.lower(): value for name, value in headers.items()}
+
+
+class Credentials:
+    """Matches `auth=` to the document's security schemes."""
+
+    def __init__(
+        self,
+        document: Document,
+        endpoints: Sequence[Endpoint],
+        headers: Mapping[str, Secret],
+        auth: httpx.Auth | Mapping[str, Credential] | None,
+    ) -> None:
+        if not isinstance(auth, httpx.Auth | Mapping | None):
+            raise ConfigurationError(
+                "auth= takes an httpx.Auth, or a dict from the document's security schemes to "
+                f"credentials. Its schemes: {', '.join(_declared(document)[0]) or 'none'}."
+            )
+        self._headers = headers
+        self._auth = auth if isinstance(auth, httpx.Auth) else None
+        self._given = dict(auth) if isinstance(auth, Mapping) else {}
+        self._schemes = {name: _scheme(document, name) for name in self._given}
+        for name, credential in self._given.items():
+            if not isinstance(credential, httpx.Auth):
+                for part in _parts(credential):
+                    _check(part, f"The credential for {name!r}")
+        self._key_slots = set(_key_slots(document))
+        asked = {name for each in endpoints for option in each.security or () for name in option}
+        self._never_asked = [name for name in self._given if name not in asked]
+
+    @property
+    def slots(self) -> set[Slot]:
+        """Where the application's values go, so that no argument may."""
+        cookies = self._headers.get("cookie")
+        crumbs = cookies.split(";") if isinstance(cookies, str) else ()
+        return {
+            *(("header", name) for name in self._headers),
+            *(("cookie", crumb.partition("=")[0].strip()) for crumb in crumbs),
+            *(scheme.slot for scheme in self._schemes.values()),
+            *(self._key_slots if self._auth else ()),
+        }
+
+    @property
+    def varies_by_run(self) -> bool:
+        values = [*self._headers.values(), *self._given.values()]
+        return any(isinstance(part, FromContext) for value in values for part in _parts(value))
+
+    def grant(self, endpoint: Endpoint) -> Grant:
+        """The values for one call in the current run."""
+        grant = Grant(auth=self._auth)
+        for name, value in self._headers.items():
+            text = grant.values["header", name] = _text(value, f"The header {name!r}")
+            is_key = ("header", name) in self._key_slots
+            if is_key or is_secret_name(name) or isinstance(value, FromContext):
+                grant.secrets += spellings(text)
+        for name in self._chosen(endpoint):
+            self._apply(name, grant)
+        return grant
+
+    def _chosen(self, endpoint: Endpoint) -> list[str]:
+        """The schemes of the first alternative that can be met, or else of the nearest."""
+        if endpoint.security == []:
+            return []
+
+        def is_at_hand(name: str) -> bool:
+            return name in self._given and all(
+                part.key in run_context()
+                for part in _parts(self._given[name])
+                if isinstance(part, FromContext)
+            )
+
+        options = endpoint.security or [[]]
+        met = [option for option in options if all(map(is_at_hand, option))]
+        best = max(met or options, key=lambda option: bool(self._given.keys() & option))
+        return [name for name in best if name in self._given] + self._never_asked
+
+    def _apply(self, name: str, grant: Grant) -> None:
+        credential, scheme = self._given[name], self._schemes[name]
+        value: Any = credential
+        if isinstance(credential, FromContext) and credential.template is None:
+            value = credential.resolve()
+        if isinstance(value, httpx.Auth):
+            grant.auth = value
+            return
+        texts = [_text(part, f"The credential for {name!r}") for part in _parts(value)]
+        text = ":".join(texts)
+        grant.secrets += [*spellings(text), texts[-1] or texts[0]]
+        if scheme.prefix == "Digest " and len(texts) == 2:
+            grant.auth = httpx.DigestAuth(*texts)
+            return
+        if scheme.prefix and text.lower().startswith(scheme.prefix.lower()):
+            text = text[len(scheme.prefix) :]
+        elif scheme.prefix == "Basic ":
+            text = base64.b64encode((text if ":" in text else f"{text}:").encode()).decode()
+        grant.secrets.append(text)
+        grant.values[scheme.slot] = scheme.prefix + text
+
+
+def _parts(credential: Any) -> Sequence[Any]:
+    is_pair = isinstance(credential, tuple | list) and len(credential) == 2
+    return credential if is_pair else [credential]  # type: ignore[no-any-return]
+
+
+def _check(value: Any, subject: str) -> None:
+    if not isinstance(value, FromContext):
+        _text(value, subject)
+
+
+def _text(value: Any, subject: str) -> str:
+    value = value.resolve() if isinstance(value, FromContext) else value
+    if not isinstance(value, str | int):
+        raise ConfigurationError(f"{subject} must be text, not {type(value).__name__}.")
+    # A token read from a file often ends in a line break.
+    if not (text := str(value).strip()).isprintable():
+        raise ConfigurationError(f"{subject} must be one line, without control characters.")
+    return text
+
+
+def _declared(document: Document) -> tuple[dict[str, Any], str]:
+    if document.version == "2.0":
+        owner, key, place = document.root, "securityDefinitions", "#"
+    else:
+        owner = document.field(document.root, "components", dict, "#")
+        key, place = "securitySchemes", "#/components"
+    try:
+        return document.object(owner.get(key) or {}, below(place, key))
+    except Flaw as flaw:
+        document.report(flaw.place, flaw.cause)
+        return {}, place
+
+
+def _key_slots(document: Document) -> Iterator[Slot]:
+    for name in _declared(document)[0]:
+        try:
+            yield _scheme(document, name).slot
+        except Flaw as flaw:
+            document.report(flaw.place, flaw.cause)
+
+
+def _scheme(document: Document, name: str) -> _Scheme:
+    schemes, place = _declared(document)
+    if name not in schemes:
+        raise ConfigurationError(
+            f"The document has no security scheme {name!r}. "
+            + (f"Choose from {', '.join(schemes)}, or use" if schemes else "Use")
+            + " headers= or an httpx.Auth."
+        )
+    node, place = document.object(schemes[name], below(place, name))
+    kind, key, location = (document.text(node, word, place) for word in ("type", "name", "in"))
+    if kind.lower() == "apikey":
+        is_valid = TOKEN.fullmatch(key) if location == "header" else key
+        if location not in ("header", "query", "cookie") or not is_valid:
+            raise Flaw(place, "An API key needs a valid `name` and `in`.")
+        return _Scheme(slot(location, key))
+    word = kind if kind == "basic" else document.text(node, "scheme", place) or "bearer"
+    return _Scheme(("header", "authorization"), f"{word.capitalize()} ")

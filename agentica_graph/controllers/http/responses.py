@@ -1,0 +1,60 @@
+"""Turn any response into a result."""
+
+import base64
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from ...jsonvalue import JsonObject, to_json
+from . import media
+from .credentials import is_secret_name
+
+# These speak to browsers and proxies, and would cost tokens in every result.
+_PLUMBING = re.compile(
+    r"access-control-.*|cross-origin-.*|content-security-policy.*|strict-transport-security"
+    r"|x-(content-type-options|frame-options|xss-protection|powered-by)|referrer-policy|alt-svc"
+    r"|connection|keep-alive|transfer-encoding|content-encoding|date|server|vary|via|nel"
+    r"|cache-control|pragma|expires|report-to|permissions-policy"
+)
+
+
+def public_headers(headers: httpx.Headers) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in headers.items()
+        if not is_secret_name(name) and not _PLUMBING.fullmatch(name)
+    }
+
+
+def response_value(response: httpx.Response, content: bytes, limit: int) -> JsonObject:
+    """`{status, headers, body}`, and `truncated` where the content went past `limit`."""
+    headers = public_headers(response.headers)
+    if content:
+        headers.pop("content-length", None)
+    value: JsonObject = {"status": response.status_code, "headers": headers}
+    if is_cut := len(content) > limit:
+        value["truncated"] = f"The body is cut off after {limit:,} bytes."
+    return value | {"body": _body(response, content[:limit], is_cut)}
+
+
+def _body(response: httpx.Response, content: bytes, is_cut: bool) -> Any:
+    if not content:
+        return None
+    content_type = response.headers.get("content-type", "")
+    kind = media.kind_of(content_type)
+    if not is_cut and (kind == "json" or not content_type):
+        with suppress(ValueError, RecursionError):
+            return to_json(json.loads(content))
+    text = content.decode(response.encoding or "utf-8", errors="replace")
+    is_readable = not re.search("[\x00-\x08\ufffd]", text[:-1] if is_cut else text)
+    is_media = content_type.startswith(("image/", "audio/", "video/", "application/pdf"))
+    if kind in ("json", "text", "form") or (is_readable and not is_media):
+        return text.removeprefix("\ufeff")
+    return {
+        "content_type": media.essence(content_type) or media.BINARY,
+        "size": len(content),
+        "base64": base64.b64encode(content).decode(),
+    }
