@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .config import Config, Limits
     from .context import NodeContext
     from .controllers.base import Controller
-    from .controllers.classes import ClassController
+    from .controllers.classes import ClassController, read_only
     from .controllers.http import HttpController
     from .controllers.mcp import McpController
     from .controllers.per_run import FromContext
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .graph import build_graph
     from .model.vendor import Vendor
     from .operations import Operation, Result
+    from .restoring import restore
     from .state import State, Update
     from .turn import Turn
     from .usage import TokenUsage
@@ -53,6 +54,8 @@ _MODULES = {
     "Update": "state",
     "Vendor": "model.vendor",
     "build_graph": "graph",
+    "read_only": "controllers.classes",
+    "restore": "restoring",
 }
 
 __all__ = [
@@ -80,6 +83,8 @@ __all__ = [
     "Update",
     "Vendor",
     "build_graph",
+    "read_only",
+    "restore",
 ]
 
 if not TYPE_CHECKING:

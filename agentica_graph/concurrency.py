@@ -5,7 +5,7 @@ import atexit
 import contextvars
 import inspect
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from functools import cache, partial
@@ -44,9 +44,9 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
-def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine on the background loop and wait for it. Ctrl-C cancels it."""
-    loop = background_loop()
+def run_sync(coroutine: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop | None = None) -> T:
+    """Run a coroutine on a loop, by default the background one, and wait. Ctrl-C cancels it."""
+    loop = loop or background_loop()
     if running_loop() is loop:
         coroutine.close()
         raise RuntimeError("This sync call would block its own event loop. Await its async form.")
@@ -62,6 +62,32 @@ def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
         future.cancel()
         raise
     return future.result()
+
+
+def run_now(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that never suspends, on this thread."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        value: T = finished.value
+        return value
+    coroutine.close()
+    raise RuntimeError("The coroutine tried to wait.")
+
+
+async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Run them together, and give the results in order. If one fails, the rest are cancelled."""
+    listed = list(coroutines)
+    if len(listed) == 1:
+        return [await listed[0]]
+    tasks = [asyncio.create_task(coroutine) for coroutine in listed]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
 
 
 async def run_in_background(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, Self
 
+from .displayed import Displayed
 from .errors import ArgumentError
 from .jsonvalue import JsonObject
 
@@ -25,7 +26,7 @@ class Result:
     success: bool = True
 
 
-class Operation:
+class Operation(Displayed):
     """A function with a JSON Schema for its arguments.
 
     Args:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from .displayed import Displayed
 from .errors import ConfigurationError
 from .jsonvalue import JsonObject
 
@@ -33,7 +34,7 @@ class StageUsage(BaseModel):
     output: OutputTokens = Field(default_factory=OutputTokens)
 
 
-class TokenUsage(BaseModel):
+class TokenUsage(Displayed, BaseModel):
     """Running totals. Give one object to several agents, and it counts for all of them."""
 
     model_config = ConfigDict(extra="forbid")

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.postgres import running_postgres
+
 os.environ.update(LANGSMITH_TRACING="false", HF_HUB_DISABLE_TELEMETRY="1")
 
 
@@ -13,3 +15,13 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("AGENTICA_GRAPH_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """A real Postgres with pgvector, started for this test run."""
+    programs = Path(__file__).parents[1] / ".tools" / "postgres" / "bin"
+    if not programs.is_dir():
+        pytest.skip("Postgres is not installed: run `make tools`")
+    with running_postgres(programs) as url:
+        yield url

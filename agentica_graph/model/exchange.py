@@ -31,13 +31,17 @@ class ToolCall:
 
 @dataclass
 class Reply:
-    """The model's answer: words, calls, both or neither."""
+    """The model's answer: words, calls, both or neither.
+
+    `shown_as` is the id of the message in which the words have already streamed to the user.
+    """
 
     text: str = ""
     calls: list[ToolCall] = field(default_factory=list)
     finish_reason: str | None = None
     usage: JsonObject | None = None
     vendor_fields: JsonObject = field(default_factory=dict)
+    shown_as: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+"""What is bound to a graph when it is built, and so never enters its state."""
+
+from dataclasses import dataclass, field
+
+from .catalogue import Controllers
+from .config import Config
+from .listeners import Listeners
+from .model.vendor import Vendor
+from .usage import TokenUsage
+
+
+@dataclass
+class Bindings:
+    vendor: Vendor
+    controllers: Controllers
+    config: Config
+    listeners: Listeners = field(default_factory=Listeners)
+    shared_usage: TokenUsage | None = None
+    # A plan's choices, which the nodes follow.
+    initializes: bool = False
+    offers_everything: bool = False

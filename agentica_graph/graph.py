@@ -1,0 +1,34 @@
+"""Build an agent's graph."""
+
+from collections.abc import Iterable, Mapping
+
+from langchain_core.language_models import BaseChatModel
+
+from . import plans
+from .builder import GraphBuilder
+from .config import Config
+from .controllers.base import Controller
+from .model.vendor import Vendor
+from .runnable import Node
+
+
+def build_graph(
+    model: BaseChatModel | Vendor,
+    controllers: Iterable[Controller] = (),
+    *,
+    config: Config | None = None,
+    nodes: Mapping[str, Node | bool | None] | None = None,
+    plan: plans.Plan = plans.agentica,
+) -> GraphBuilder:
+    """The agent as a `StateGraph`, for you to extend and compile.
+
+    Args:
+        model: A LangChain chat model, or a `Vendor` that wraps one.
+        controllers: The functions.
+        nodes: Replacements for `initialize`, `cancel`, `select`, `call` and `describe`. The first
+            and the last also take True or False.
+        plan: Lays out the nodes and edges: `plans.agentica`, `plans.micro` or your own.
+    """
+    builder = GraphBuilder(model, controllers, config=config, nodes=nodes)
+    plan(builder)
+    return builder

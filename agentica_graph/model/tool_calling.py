@@ -1,0 +1,29 @@
+"""Ask a model that supports tool calls."""
+
+from ..operations import Operation
+from .exchange import Reply, Request, Send
+from .replay import replay
+
+# The selector needs to know what a function is for, not all its details.
+DESCRIPTION_LIMIT = 300
+
+
+async def ask(request: Request, send: Send) -> Reply:
+    system = [request.common, request.instructions]
+    if request.listed:
+        system.append("\n".join(["Functions:", *map(listing, request.listed)]))
+    system += [each["text"] for each in request.histories if each["type"] == "systemMessage"]
+    messages = [
+        {"role": "system", "content": "\n\n".join(filter(None, system))},
+        *replay(request.histories, request.timezone, request.note, request.feedback),
+    ]
+    return await send(messages, tools=request.tools)
+
+
+def listing(operation: Operation) -> str:
+    """One line of the catalogue."""
+    description = " ".join(operation.description[: DESCRIPTION_LIMIT * 2].split())
+    if len(description) > DESCRIPTION_LIMIT:
+        description = description[:DESCRIPTION_LIMIT].rsplit(" ", 1)[0] + " ..."
+    route = f" ({operation.method} {operation.path})" if operation.method else ""
+    return f"- {operation.name}{route}: {description}".rstrip(": ")

@@ -1,0 +1,23 @@
+"""The built-in nodes. Each is `async fn(state, ctx)`, to use in a plan, wrap or test alone."""
+
+from .call import call
+from .cancel import cancel
+from .describe import describe
+from .execute import execute
+from .give_up import give_up
+from .initialize import initialize
+from .receive import receive
+from .select import select
+from .validate import validate
+
+__all__ = [
+    "call",
+    "cancel",
+    "describe",
+    "execute",
+    "give_up",
+    "initialize",
+    "receive",
+    "select",
+    "validate",
+]

@@ -1,0 +1,95 @@
+"""Check one call: its name, its JSON, its schema, and the function's own rules."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic_core import to_jsonable_python
+
+from ..calls import raw_text, refused
+from ..catalogue import no_such_function
+from ..context import NodeContext
+from ..errors import ArgumentError
+from ..events import CallEvent
+from ..histories import new_entry
+from ..jsonvalue import JsonObject, to_json
+from ..operations import Operation
+from ..schema.parsing import UnreadableArguments, parse_arguments, storable
+from ..schema.validation import argument_errors
+from ..state import Call
+
+INVALID = "The arguments are invalid, so nothing ran."
+
+
+async def check_call(call: Call, ctx: NodeContext) -> Call:
+    """The call as valid, or with one more failed attempt."""
+    operation = ctx.visit.catalogue.named(call["name"])
+    if operation is None or not _may_call(operation, call, ctx):
+        message = no_such_function(call["name"], [each.name for each in ctx.offered])
+        return refused(call, "UnknownFunction", message, retry=ctx.config.retry)
+    try:
+        arguments = _whole_arguments(call)
+        event = new_entry(
+            "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
+        )
+        heard = await ctx.visit.reporter.emit(event)
+        if isinstance(heard, CallEvent):
+            arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
+    except UnreadableArguments as error:
+        return await _refuse_text(call, operation, str(error), ctx)
+    call = {**call, "arguments": storable(arguments)}
+    try:
+        errors = errors_in(arguments, operation)
+    except Exception as error:
+        # A flaw of the schema or of the function's own check: no other attempt would get past it.
+        return refused(call, type(error).__name__, str(error), retry=0)
+    if errors:
+        return await refuse_arguments(call, operation, INVALID, errors, ctx)
+    return {**call, "status": "valid"}
+
+
+def errors_in(arguments: JsonObject, operation: Operation) -> Sequence[ArgumentError]:
+    errors = argument_errors(operation, arguments)
+    if errors or operation.check is None:
+        return errors
+    return operation.check(parse_arguments(arguments))
+
+
+async def refuse_arguments(
+    call: Call,
+    operation: Operation,
+    message: str,
+    errors: Sequence[ArgumentError],
+    ctx: NodeContext,
+) -> Call:
+    call = refused(call, "ValidationError", message, errors, retry=ctx.config.retry)
+    data = to_json(parse_arguments(call["arguments"]))
+    result = {"success": False, "data": data, "errors": call["attempts"][-1]["errors"]}
+    await _report("validate", call, operation, ctx, result=result)
+    return call
+
+
+async def _refuse_text(call: Call, operation: Operation, cause: str, ctx: NodeContext) -> Call:
+    message = f"The arguments could not be read, so nothing ran: {cause}."
+    call = refused(call, "JsonParseError", message, retry=ctx.config.retry)
+    text = raw_text(call["arguments"])
+    await _report("jsonParseError", call, operation, ctx, arguments=text, errorMessage=cause)
+    return call
+
+
+async def _report(
+    type: str, call: Call, operation: Operation, ctx: NodeContext, **fields: object
+) -> None:
+    life = max(0, ctx.config.retry - len(call["attempts"]))
+    about = {"call_id": call["call_id"], "operation": operation.to_json(), "life": life}
+    await ctx.visit.reporter.emit(new_entry(type, **about, **fields))
+
+
+def _whole_arguments(call: Call) -> JsonObject:
+    if call.get("cut_off") and isinstance(call["arguments"], str):
+        raise UnreadableArguments("the reply was cut off before the call ended")
+    return parse_arguments(call["arguments"])
+
+
+def _may_call(operation: Operation, call: Call, ctx: NodeContext) -> bool:
+    """The model may call only what it was offered. A node's own proposal may name anything."""
+    return call.get("by_node", False) or operation in ctx.offered

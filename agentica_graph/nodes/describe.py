@@ -1,0 +1,14 @@
+"""Tell the user what the results mean."""
+
+from ..context import NodeContext
+from ..state import State, Update
+from .give_up import outcomes
+
+
+async def describe(state: State, ctx: NodeContext) -> Update:
+    """Explain this round's results to the user."""
+    if not ctx.executions:
+        return Update()
+    # Older results are left out, so the model cannot retell them.
+    reply = await ctx.aask(about=ctx.executions, stream=True)
+    return ctx.reply(reply) or ctx.reply("\n".join(outcomes(ctx.visit.untold)))

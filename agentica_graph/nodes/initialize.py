@@ -1,0 +1,12 @@
+"""The gate before the catalogue: small talk costs no function list."""
+
+from ..context import NodeContext
+from ..model.internal_tools import GET_FUNCTIONS
+from ..state import State, Update
+
+
+async def initialize(state: State, ctx: NodeContext) -> Update:
+    """Chat until the user wants something done; from then on the conversation is ready."""
+    reply = await ctx.aask(tools=[GET_FUNCTIONS], stream=True)
+    answered = bool(reply.text.strip()) and not reply.calls
+    return ctx.reply(reply) | {"ready": not answered}

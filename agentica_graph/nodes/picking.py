@@ -1,0 +1,79 @@
+"""Have the model name functions, as `select` and `cancel` both do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..catalogue import no_such_function
+from ..context import NodeContext
+from ..jsonvalue import JsonObject
+from ..model.exchange import Feedback, Reply, Tool, ToolCall
+from ..operations import Operation
+from ..schema.parsing import UnreadableArguments, parse_arguments
+from ..state import Update
+
+_SHAPE = 'Pass {"functions": [{"reason": ..., "name": ...}]}.'
+
+
+@dataclass
+class Picked:
+    """Stack entries for the functions that the model named, and whatever it said."""
+
+    entries: list[JsonObject]
+    reply: Reply
+    said: Update
+
+
+async def ask_to_pick(
+    ctx: NodeContext,
+    tool: Tool,
+    listed: Sequence[Operation],
+    *,
+    note: str = "",
+    stream: bool = False,
+) -> Picked:
+    """Ask again, up to `retry` times, while the reply is ill-formed or has a wrong name."""
+    feedback: list[Feedback] = []
+    said = Update()
+    while True:
+        reply = await ctx.aask(
+            tools=[tool], listed=listed, note=note, feedback=feedback, stream=stream
+        )
+        if stream:
+            said |= ctx.reply(reply)
+        entries: list[JsonObject] = []
+        refused: list[Feedback] = []
+        for call in reply.calls:
+            found, problems = read_picks(ctx, call, tool, listed)
+            entries += found
+            if problems:
+                refused.append(Feedback(call, " ".join([*problems, "Call it again, in full."])))
+        if not refused or len(feedback) >= ctx.config.retry:
+            return Picked(entries, reply, said)
+        feedback = [*feedback, refused[0]]
+
+
+def read_picks(
+    ctx: NodeContext, call: ToolCall, tool: Tool, listed: Sequence[Operation]
+) -> tuple[list[JsonObject], list[str]]:
+    """The stack entries that a call names, and what is wrong with it."""
+    if call.name != tool.name:
+        return [], [f"Only {tool.name} can be called here. {_SHAPE}"]
+    if call.cut_off:
+        return [], ["The call was cut off. Keep the reasons short."]
+    try:
+        functions = parse_arguments(call.arguments).get("functions")
+    except UnreadableArguments as error:
+        return [], [f"{error}. {_SHAPE}"]
+    if not isinstance(functions, list):
+        return [], [_SHAPE]
+    entries, problems = [], []
+    for function in functions:
+        name = function.get("name") if isinstance(function, dict) else function
+        if not isinstance(name, str):
+            problems.append(_SHAPE)
+        elif operation := ctx.visit.catalogue.named(name):
+            reason = function.get("reason") if isinstance(function, dict) else None
+            entries.append({"operation": operation.to_json(), "reason": str(reason or "")})
+        else:
+            problems.append(no_such_function(name, [each.name for each in listed]))
+    return entries, list(dict.fromkeys(problems))

@@ -1,0 +1,67 @@
+"""The first node of every turn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..content import text_of, to_contents
+from ..context import NodeContext
+from ..errors import ConfigurationError
+from ..histories import new_entry
+from ..jsonvalue import JsonObject, to_json
+from ..stack import changes, stack_after
+from ..state import State, Update
+
+_MESSAGE_TYPES = {"ai": "assistantMessage", "system": "systemMessage"}
+
+
+async def receive(state: State, ctx: NodeContext) -> Update:
+    """Record the user's message, and clear whatever an earlier turn left unfinished."""
+    bindings = ctx.visit.bindings
+    for controller in bindings.controllers:
+        await controller.aopen()
+    *earlier, message = _incoming(state)
+    earlier += changes(stack_after(state["histories"]), state["stack"], "removed by an edit")
+    ctx.visit.silent.update(history["id"] for history in earlier)
+    gone = [entry for entry in state["stack"] if not ctx.visit.catalogue.find(entry["operation"])]
+    update = Update(
+        histories=[*earlier, message],
+        calls=[],
+        executions=[],
+        need="",
+        problem="",
+        rounds_left=ctx.config.limits.rounds,
+    )
+    if not bindings.initializes and not bindings.offers_everything:
+        update["ready"] = True
+    return update | {"cancel": [{**entry, "reason": "no longer exists"} for entry in gone]}
+
+
+def _incoming(state: State) -> list[JsonObject]:
+    """The new histories of the input, of which the last is the user's message."""
+    if state.get("prompt") is not None:
+        histories = [new_entry("userMessage", contents=to_contents(state["prompt"]))]
+    else:
+        histories = _unseen(state.get("messages", ()), state["histories"])
+    if not histories or histories[-1]["type"] != "userMessage":
+        raise ConfigurationError(
+            "A turn needs {'prompt': ...}, or `messages` that end with a new one from the user."
+        )
+    check_not_empty(histories[-1]["contents"])
+    return histories
+
+
+def check_not_empty(contents: Sequence[JsonObject]) -> None:
+    if all(part["type"] == "text" for part in contents) and not text_of(contents).strip():
+        raise ConfigurationError("The message is empty. Pass some text, or an image or a file.")
+
+
+def _unseen(messages: Sequence[Any], histories: Sequence[JsonObject]) -> list[JsonObject]:
+    seen = {history["id"] for history in histories} if messages else set()
+    return [
+        new_entry("userMessage", id=message.id, contents=to_contents(message.content))
+        if message.type == "human"
+        else new_entry(_MESSAGE_TYPES[message.type], id=message.id, text=to_json(str(message.text)))
+        for message in messages
+        if message.id not in seen
+        and (message.type == "human" or (message.type in _MESSAGE_TYPES and message.text))
+    ]

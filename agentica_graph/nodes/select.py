@@ -1,0 +1,71 @@
+"""Pick the functions that a request needs, from names and descriptions alone."""
+
+import math
+from collections.abc import Sequence
+
+from ..concurrency import gather
+from ..context import NodeContext
+from ..jsonvalue import JsonObject
+from ..model.internal_tools import SELECT_FUNCTIONS
+from ..operations import Operation
+from ..stack import difference
+from ..state import State, Update
+from .picking import ask_to_pick
+
+
+async def select(state: State, ctx: NodeContext) -> Update:
+    """Put candidates on the stack, or answer when no function is needed."""
+    return await select_among(ctx.operations, ctx)
+
+
+async def select_among(operations: Sequence[Operation], ctx: NodeContext) -> Update:
+    """`select`, over some of the functions."""
+    if len(operations) > ctx.config.capacity:
+        update = await _select_in_groups(operations, ctx)
+    else:
+        update = await _select_once(operations, ctx) if operations else Update()
+    answered = any(not history.get("interim") for history in update.get("histories", ()))
+    if update.get("select") or answered or ctx.stack or ctx.visit.reselecting:
+        return update
+    return update | await _answer_in_words(ctx)
+
+
+async def _select_once(operations: Sequence[Operation], ctx: NodeContext) -> Update:
+    picked = await ask_to_pick(ctx, SELECT_FUNCTIONS, operations, note=_note(ctx), stream=True)
+    return picked.said | {"select": picked.entries}
+
+
+async def _select_in_groups(operations: Sequence[Operation], ctx: NodeContext) -> Update:
+    size = math.ceil(len(operations) / math.ceil(len(operations) / ctx.config.capacity))
+    answers = await gather(
+        ask_to_pick(ctx, SELECT_FUNCTIONS, operations[start : start + size], note=_note(ctx))
+        for start in range(0, len(operations), size)
+    )
+    entries: list[JsonObject] = []
+    for answer in answers:
+        entries += difference(answer.entries, entries)
+    if not entries:
+        words = (each.reply for each in answers if each.reply.text.strip() and not each.reply.calls)
+        return Update() if ctx.stack else ctx.reply(next(words, ""))
+    if not ctx.config.eliticism:
+        return Update(select=entries)
+    finalists = dict.fromkeys(ctx.operation(entry["operation"]["name"]) for entry in entries)
+    return await _select_once(list(finalists), ctx)
+
+
+async def _answer_in_words(ctx: NodeContext) -> Update:
+    instructions = "No function fits the latest message. Reply in words, and claim no action."
+    for _ in range(max(1, ctx.config.retry)):
+        reply = await ctx.aask(instructions if ctx.operations else "", stream=True)
+        reply.calls = []
+        if update := ctx.reply(reply):
+            return update
+    return Update(problem="the model gave no answer")
+
+
+def _note(ctx: NodeContext) -> str:
+    if ctx.visit.reselecting:
+        return f"The task is under way. Pick the functions for its next step: {ctx.prompt}"
+    if ctx.stack:
+        return f"Already picked: {', '.join(entry.operation.name for entry in ctx.stack)}"
+    return ""

@@ -1,0 +1,69 @@
+"""Validation feedback: a subgraph that checks each call, and has the model correct bad ones."""
+
+from typing import Any, Literal, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+
+from ..concurrency import gather
+from ..context import NodeContext
+from ..saver import unsaved
+from ..state import Call, State, Update
+from .check import check_call
+from .correct import correct_call
+
+
+class Calls(TypedDict):
+    """The subgraph's whole state. The conversation reaches it as context, so is never copied."""
+
+    calls: list[Call]
+
+
+async def check(state: Calls, runtime: Runtime[Any]) -> Calls:
+    """Check the proposed calls, in the model's order."""
+    calls = [
+        await check_call(call, runtime.context) if call["status"] == "proposed" else call
+        for call in state["calls"]
+    ]
+    return {"calls": calls}
+
+
+async def correct(state: Calls, runtime: Runtime[Any]) -> Calls:
+    """Ask for all corrections at once. Valid calls are not asked for again."""
+    invalid = [call for call in state["calls"] if call["status"] == "invalid"]
+    corrections = await gather(correct_call(call, runtime.context) for call in invalid)
+    by_id = {call["id"]: call for call in corrections}
+    return {"calls": [by_id.get(call["id"], call) for call in state["calls"]]}
+
+
+def route_after_check(state: Calls) -> Literal["invalid", "valid or out of attempts"]:
+    if any(call["status"] == "invalid" for call in state["calls"]):
+        return "invalid"
+    return "valid or out of attempts"
+
+
+def _feedback_graph() -> StateGraph[Calls, Any, Calls, Calls]:
+    builder: StateGraph[Calls, Any, Calls, Calls] = StateGraph(Calls)
+    builder.add_node(check)
+    builder.add_node(correct)
+    builder.add_edge(START, "check")
+    builder.add_conditional_edges(
+        "check", route_after_check, {"invalid": "correct", "valid or out of attempts": END}
+    )
+    builder.add_edge("correct", "check")
+    return builder
+
+
+_FEEDBACK = _feedback_graph().compile(name="validate")
+
+
+async def validate(state: State, ctx: NodeContext) -> Update:
+    """Settle this round's calls: each ends valid, out of attempts, or as a question."""
+    # Checking has no effects, so its steps are not worth a checkpoint each.
+    settled = await _FEEDBACK.ainvoke(
+        {"calls": state["calls"]}, unsaved(), context=ctx, durability="exit"
+    )
+    return Update(calls=settled["calls"])
+
+
+validate.subgraph = _FEEDBACK  # type: ignore[attr-defined]

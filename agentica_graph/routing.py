@@ -1,0 +1,76 @@
+"""The routers. Each reads the state and names a condition; a plan says where that leads."""
+
+from typing import Literal
+
+from .histories import is_answer, this_turn
+from .state import State
+
+
+def route_after_receive(state: State) -> Literal["not ready", "functions pending", "stack empty"]:
+    if not state.get("ready"):
+        return "not ready"
+    return "functions pending" if state.get("stack") else "stack empty"
+
+
+def route_after_initialize(
+    state: State,
+) -> Literal["functions pending", "stack empty", "answered", "stuck"]:
+    if state.get("ready"):
+        return "functions pending" if state.get("stack") else "stack empty"
+    return _ending(state)
+
+
+def route_after_select(state: State) -> Literal["picked", "answered", "stuck"]:
+    if (state.get("stack") or state.get("need")) and not state.get("problem"):
+        return "picked"
+    return _ending(state)
+
+
+def route_after_call(
+    state: State,
+) -> Literal["proposed", "needs functions", "results untold", "answered", "stuck"]:
+    if state.get("calls") or state.get("need"):
+        if state.get("problem") or state.get("rounds_left", 0) < 0:
+            return "stuck"
+        return "proposed" if state.get("calls") else "needs functions"
+    if state.get("executions") and not state.get("problem"):
+        return "results untold"
+    return _ending(state)
+
+
+def route_after_validate(state: State) -> Literal["unsettled", "settled"]:
+    return "unsettled" if unsettled(state) and not state.get("problem") else "settled"
+
+
+def route_after_execute(state: State) -> Literal["refused", "results", "asked", "stuck"]:
+    if state.get("problem"):
+        return "stuck"
+    if state.get("calls"):
+        return "refused"
+    return "results" if state.get("executions") else "asked"
+
+
+def route_after_describe(state: State) -> Literal["functions left", "answered", "stuck"]:
+    if state.get("problem"):
+        return "stuck"
+    return "functions left" if state.get("stack") else "answered"
+
+
+def route_after_silent_execute(
+    state: State,
+) -> Literal["refused", "functions left", "done", "asked", "stuck"]:
+    """With `describe` off, `execute` also makes the choice that follows `describe`."""
+    condition = route_after_execute(state)
+    if condition == "results":
+        return "functions left" if state.get("stack") else "done"
+    return condition
+
+
+def unsettled(state: State) -> bool:
+    """Whether a call awaits a check or a correction."""
+    return any(call["status"] in ("proposed", "invalid") for call in state.get("calls", ()))
+
+
+def _ending(state: State) -> Literal["answered", "stuck"]:
+    answered = any(map(is_answer, this_turn(state.get("histories", []))))
+    return "answered" if answered and not state.get("problem") else "stuck"

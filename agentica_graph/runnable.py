@@ -1,0 +1,104 @@
+"""Make a LangGraph node, for `invoke` and `ainvoke` alike, from a function written once."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langgraph.types import Command
+
+from .bindings import Bindings
+from .concurrency import call_for_caller, run_sync
+from .context import NodeContext
+from .controllers.per_run import using_context
+from .errors import ConfigurationError
+from .state import State
+from .updates import settle
+from .usage import STAGES, Stage
+from .visit import Visit
+
+Returned = Mapping[str, Any] | Command[Any] | None
+Node = Callable[..., Returned | Awaitable[Returned]]
+
+
+class BoundNode(RunnableLambda[State, Any]):
+    """Gives a node its context, and settles what it returns.
+
+    It is a `RunnableLambda` because that is where LangGraph looks for a subgraph.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        function: Node,
+        bindings: Bindings,
+        state_keys: Callable[[], Collection[str]],
+    ) -> None:
+        super().__init__(self.invoke, name=name)
+        self.function = function
+        self._node = name
+        self._stage = stage_of(name, getattr(function, "__name__", ""))
+        self._takes_context = _takes_context(name, function)
+        self._bindings = bindings
+        self._state_keys = state_keys
+
+    @property
+    def deps(self) -> list[Runnable[Any, Any]]:
+        return [subgraph] if (subgraph := getattr(self.function, "subgraph", None)) else []
+
+    def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return run_sync(self.ainvoke(input))
+
+    async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Any:
+        visit = Visit(self._bindings, self._node, self._stage, input)
+        ctx = NodeContext(visit)
+        state = _copy_for_node(visit.state, ctx)
+        with using_context(visit.run_context):
+            for controller in self._bindings.controllers:
+                if not controller.operations:  # as when a turn is resumed in a new process
+                    await controller.aopen()
+            arguments = (state, ctx) if self._takes_context else (state,)
+            returned = await call_for_caller(self.function, *arguments)
+            command = returned if isinstance(returned, Command) else None
+            update = await settle(
+                visit, command.update if command else returned, self._state_keys()
+            )
+        visit.end(update)
+        return replace(command, update=update) if command else update
+
+    # LangGraph streams a node's output through these; a node has one output.
+    stream = Runnable.stream
+    astream = Runnable.astream
+    transform = Runnable.transform
+    atransform = Runnable.atransform
+
+
+def stage_of(*names: str) -> Stage:
+    """The stage that a node's tokens count toward: its own name's, else `call`."""
+    return next((stage for name in names for stage in STAGES if stage == name), "call")
+
+
+def _copy_for_node(state: State, ctx: NodeContext) -> State:
+    # The lists are copies, so a node that edits and returns one is still seen to change it.
+    copy: State = {**state, "stack": list(state["stack"]), "calls": list(state["calls"])}
+    if ctx.visit.node != "receive" and "prompt" not in state:
+        copy["prompt"] = ctx.prompt
+    return copy
+
+
+def _takes_context(name: str, function: Node) -> bool:
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    # `def node(state, limit=5)` has a setting of its own there, not a place for the context.
+    second = parameters[1] if len(parameters) > 1 else None
+    wants = second is not None and (second.default is second.empty or second.name == "ctx")
+    for count in (2, 1) if wants else (1,):
+        try:
+            signature.bind(*[None] * count)
+        except TypeError:
+            continue
+        return count == 2
+    raise ConfigurationError(
+        f"The {name!r} node must be `fn(state)` or `fn(state, ctx)`, not `fn{signature}`."
+    )

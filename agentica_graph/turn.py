@@ -1,0 +1,41 @@
+"""What one message led to."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+from .displayed import Displayed
+from .histories import AssistantMessage, Describe, History
+from .jsonvalue import JsonObject
+from .visit import Visit
+
+
+class Turn(Displayed, Sequence[History]):
+    """The new histories of a turn, in order."""
+
+    def __init__(self, histories: Sequence[History], visits: Sequence[Visit], graph: Any) -> None:
+        self._histories = list(histories)
+        self._visits = visits
+        self._graph = graph
+
+    @property
+    def text(self) -> str:
+        """The answer. Remarks that the model made on its way count only if there is no other."""
+        said = [each for each in self if isinstance(each, AssistantMessage | Describe)]
+        answers = [each for each in said if not getattr(each, "interim", False)]
+        return "\n\n".join(each.text for each in answers or said)
+
+    def to_json(self) -> list[JsonObject]:
+        return [history.to_json() for history in self]
+
+    @overload
+    def __getitem__(self, index: int) -> History: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[History]: ...
+    def __getitem__(self, index: int | slice) -> History | Sequence[History]:
+        return self._histories[index]
+
+    def __len__(self) -> int:
+        return len(self._histories)
+
+    def __repr__(self) -> str:
+        return f"Turn({self._histories!r})"

@@ -1,0 +1,115 @@
+"""One run of one node: what it was given, and what it emitted and spent."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any, Self
+
+from langgraph.runtime import get_runtime
+
+from .bindings import Bindings
+from .catalogue import Catalogue
+from .concurrency import running_loop
+from .histories import new_entry, this_turn
+from .jsonvalue import JsonObject
+from .model.exchange import Reply
+from .reporter import Reporter, Speech
+from .state import State
+from .usage import Stage, add_counts, spent_on
+
+_recorded: ContextVar[list["Visit"] | None] = ContextVar("recorded", default=None)
+
+
+@contextmanager
+def recording(visits: list["Visit"]) -> Iterator[None]:
+    """Collect the visits of the graph that runs inside."""
+    token = _recorded.set(visits)
+    try:
+        yield
+    finally:
+        _recorded.reset(token)
+
+
+class Visit:
+    """A node's run. After it, `update` is what the node changed and `seconds` how long it took."""
+
+    def __init__(self, bindings: Bindings, node: str, stage: Stage, state: State) -> None:
+        self.bindings = bindings
+        self.node = node
+        self.stage = stage
+        empty: State = {"histories": [], "stack": [], "calls": [], "executions": [], "need": ""}
+        self.state: State = {**empty, **state}
+        self.update: JsonObject = {}
+        self.usage: JsonObject = {}
+        self.seconds = 0.0
+        self.silent: set[str] = set()  # ids of histories that are old news, and get no event
+        self.reporter = Reporter(bindings.listeners)
+        self.loop = running_loop()
+        self.run_context: Mapping[str, Any] = {}
+        with suppress(RuntimeError):  # outside a graph, when a node is tested alone
+            given: Any = get_runtime().context or {}
+            self.run_context = given if isinstance(given, Mapping) else vars(given)
+        self._started = time.perf_counter()
+        if (visits := _recorded.get()) is not None:
+            visits.append(self)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return self.bindings.controllers.catalogue()
+
+    @property
+    def reselecting(self) -> bool:
+        """Whether `call` sent the turn back to `select` for more functions."""
+        return self.stage == "select" and bool(self.state["need"])
+
+    @property
+    def untold(self) -> list[JsonObject]:
+        ids = self.state["executions"]
+        return [each for each in this_turn(self.state["histories"]) if each["id"] in ids]
+
+    def end(self, update: JsonObject) -> None:
+        self.update = update
+        self.seconds = time.perf_counter() - self._started
+
+
+class Asking:
+    """Follows one question to the model: emits its events, counts its tokens, streams its text."""
+
+    def __init__(self, visit: Visit, *, stream: bool) -> None:
+        self._visit = visit
+        self._speech: Speech | None = None
+        if stream and not visit.reselecting:
+            event = new_entry("assistantMessage")
+            if visit.stage == "describe":
+                event |= {"type": "describe", "executes": visit.untold}
+            self._speech = Speech(visit.reporter, event)
+
+    @property
+    def shown_as(self) -> str | None:
+        return self._speech.id if self._speech and self._speech.started else None
+
+    async def on_request(self, event: JsonObject) -> None:
+        await self._visit.reporter.emit(event)
+
+    def on_text(self, chunk: str) -> None:
+        if self._speech:
+            self._speech.say(chunk)
+
+    async def on_response(self, event: JsonObject, reply: Reply) -> None:
+        visit = self._visit
+        if reply.usage:
+            spent = spent_on(visit.stage, reply.usage)
+            visit.usage = add_counts(visit.usage, spent)
+            if visit.bindings.shared_usage is not None:
+                visit.bindings.shared_usage.add(spent)
+        await self.__aexit__()
+        await visit.reporter.emit(event)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._speech:
+            await self._speech.finish()
