@@ -134,7 +134,7 @@ conversations:
   - say: [I'd like to cancel an order, It's 1002]
     call: cancel_order
     values: {order_id: 1002}
-  - say: [What does shipping cost?, Germany]
+  - say: ["What does shipping cost?", Germany]
     call: quote_shipping
     values: {country: Germany}
   - say: [I want to check out, "3 Park Row, York"]

@@ -1,0 +1,46 @@
+"""Fetch a model from Hugging Face and convert it, once."""
+
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+from rich.console import Console
+from rich.filesize import decimal
+
+from ..errors import ModelError
+from .convert import SOURCE_FILES, convert
+
+# Q8_0 takes 8.5 bits for each weight of 16.
+_SHRINKAGE = 8.5 / 16
+
+
+def install(repository: str, target: Path) -> None:
+    """Make the GGUF file `target`. It appears only when it is complete."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    partial = target.with_suffix(".partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        source = _download(repository, target, console)
+        try:
+            convert(source, partial, console)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _download(repository: str, target: Path, console: Console) -> Path:
+    try:
+        size = get_hf_file_metadata(hf_hub_url(repository, SOURCE_FILES[-1])).size or 0
+        console.print(
+            f"{repository} is a download of {decimal(size)}, needed only this once. "
+            f"It becomes a file of {decimal(int(size * _SHRINKAGE))} in {target.parent}."
+        )
+        paths = [hf_hub_download(repository, name) for name in SOURCE_FILES]
+    except Exception as error:  # The hub's errors and its HTTP library's share no base class.
+        raise ModelError(
+            f"Could not download {repository}: {error}\n"
+            "Try again when Hugging Face can be reached, or name a GGUF file that you have."
+        ) from error
+    return Path(paths[0]).parent

@@ -1,0 +1,39 @@
+"""Ask a question whose answer is a JSON object."""
+
+import json
+from collections.abc import Sequence
+
+from ...jsonvalue import JsonObject, dumps
+from ..exchange import Reply, Send, Tool, ToolCall
+
+
+class Unreadable(Exception):
+    """An answer that was cut off, or is not the JSON that was asked for."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+
+    def as_call(self, name: str) -> Reply:
+        """The raw text as a call that validation refuses, so the model gets another attempt."""
+        call = ToolCall(name, self._reply.text, cut_off=self._reply.finish_reason != "stop")
+        return Reply(calls=[call], finish_reason=self._reply.finish_reason)
+
+
+async def ask_for_object(send: Send, messages: list[JsonObject], schema: JsonObject) -> JsonObject:
+    reply = await send(messages, schema=schema)
+    try:
+        answer = json.loads(reply.text)
+    except ValueError:
+        raise Unreadable(reply) from None
+    if reply.finish_reason != "stop" or not isinstance(answer, dict):
+        raise Unreadable(reply)
+    return answer
+
+
+def call_of(name: str, arguments: object) -> Reply:
+    return Reply(calls=[ToolCall(name, dumps(arguments))], finish_reason="tool_calls")
+
+
+def naming(tool: Tool, names: Sequence[str], reason: str) -> Reply:
+    """A call of the tool that selects functions, or of the one that cancels them."""
+    return call_of(tool.name, {"functions": [{"reason": reason, "name": name} for name in names]})

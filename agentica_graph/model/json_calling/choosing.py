@@ -1,0 +1,112 @@
+"""The questions whose answer is one of a few names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...jsonvalue import JsonObject
+from ...operations import Operation
+from ..exchange import Reply, Request, Send, Tool
+from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, SELECT_FUNCTIONS
+from . import wording
+from .answers import Unreadable, ask_for_object, call_of, naming
+from .conversation import Conversation
+
+NO_FUNCTION = "Small talk, general knowledge, and anything else."
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The names that the model chose, if any, and what it took the user to want."""
+
+    names: list[str]
+    wants: str
+
+
+async def initialize(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    messages = conversation.messages([request.instructions], conversation.question())
+    try:
+        answer = await ask_for_object(send, messages, _schema(kind=["task", "chat"]))
+    except Unreadable:
+        answer = {}  # Opening the catalogue by mistake does no harm.
+    if answer.get("kind") == "chat":
+        return await wording.answer(request, send)
+    return call_of(GET_FUNCTIONS.name, {})
+
+
+async def cancel(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    waiting = list(dict.fromkeys(each.name for each in request.listed))
+    question = [
+        f"Waiting: {', '.join(waiting)}",
+        f"Assistant: {conversation.last_answer()}",
+        f"User: {conversation.prompt}",
+    ]
+    options = ["nothing", "everything", *(waiting if len(waiting) > 1 else ())]
+    messages = conversation.messages([request.instructions], ["\n".join(question)])
+    try:
+        answer = await ask_for_object(send, messages, _schema(drop=options))
+    except Unreadable as unreadable:
+        return unreadable.as_call(CANCEL_FUNCTIONS.name)
+    names = [
+        each.name for each in request.listed if answer.get("drop") in ("everything", each.name)
+    ]
+    return naming(CANCEL_FUNCTIONS, names, str(answer.get("wants", ""))) if names else Reply()
+
+
+async def select(request: Request, send: Send) -> Reply:
+    try:
+        choice = await choose(request, send, request.instructions, request.listed, second=True)
+    except Unreadable as unreadable:
+        return unreadable.as_call(SELECT_FUNCTIONS.name)
+    # "Never mind" follows the very request that it withdraws, which the model may pick again.
+    withdrawn = Conversation(request).withdrawn()
+    if names := [name for name in choice.names if name not in withdrawn]:
+        return naming(SELECT_FUNCTIONS, names, choice.wants)
+    if request.needs_text and not request.pending:
+        return await wording.answer(request, send)
+    return Reply()
+
+
+async def choose(
+    request: Request,
+    send: Send,
+    instructions: str,
+    functions: Sequence[Operation | Tool],
+    *,
+    none: str | None = NO_FUNCTION,
+    second: bool = False,
+) -> Choice:
+    """Ask which function fits. `none` says when none does; `second` allows one more."""
+    conversation = Conversation(request)
+    described = {each.name: wording.first_line(each.description) for each in functions}
+    names = list(described)
+    if none:
+        described[_unused("none", described)] = none
+    listing = "\n".join(["Functions:", *(f"- {name}: {text}" for name, text in described.items())])
+    schema = _schema(function=list(described))
+    if second:
+        # Not a list, which a small model fills up with whatever comes next in the catalogue.
+        schema["properties"]["second_request"] = {"enum": [None, *names]}
+        schema["required"].append("second_request")
+    messages = conversation.messages([listing, instructions], conversation.question())
+    answer = await ask_for_object(send, messages, schema)
+    chosen = [answer.get("function"), answer.get("second_request") if second else None]
+    return Choice([name for name in chosen if name in names], str(answer.get("wants", "")))
+
+
+def _schema(**options: Sequence[str]) -> JsonObject:
+    # Putting the wish into words first makes a small model's choice better.
+    properties = {"wants": {"type": "string", "maxLength": 100}} | {
+        name: {"type": "string", "enum": list(options[name])} for name in options
+    }
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _unused(name: str, taken: Mapping[str, str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name

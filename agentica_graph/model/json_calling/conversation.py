@@ -1,0 +1,146 @@
+"""The histories as short text, which a small context can hold."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from ...content import text_of, to_openai
+from ...jsonvalue import JsonObject, dumps
+from ..exchange import Request
+
+# Limits in characters. Together they leave room for the prompts in 4,096 tokens.
+_EARLIER_TURNS = 3000
+_EARLIER_LINE = 600
+_RESULTS = 4000
+
+_ANSWERS = ("assistantMessage", "describe")
+
+
+class Conversation:
+    """What a request shows of the conversation.
+
+    Attributes:
+        earlier: The latest earlier turns, each a list of histories.
+        turn: The histories after the user's latest message.
+        prompt: The text of that message.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        turns: list[list[JsonObject]] = [[]]
+        for history in request.histories:
+            if history["type"] == "userMessage":
+                turns.append([])
+            turns[-1].append(history)
+        *earlier, self.turn = turns
+        self.earlier = _latest(earlier)
+        self._contents = [part for history in self.turn for part in history.get("contents", ())]
+        self.prompt = text_of(self._contents)
+        self.executions = [history for history in self.turn if history["type"] == "execute"]
+
+    def withdrawn(self) -> set[str]:
+        """The functions that the latest message took off the stack."""
+        opening = takewhile(lambda history: history["type"] != "execute", self.turn)
+        return {
+            history["selection"]["operation"]["name"]
+            for history in opening
+            if history["type"] == "cancel"
+        }
+
+    def has_run(self, name: str, arguments: object) -> bool:
+        return any(
+            (execution["operation"]["name"], execution["arguments"]) == (name, arguments)
+            for execution in self.executions
+        )
+
+    def question(self) -> tuple[str, str]:
+        """The earlier turns, and the request with what has been done about it."""
+        earlier = [line for turn in self.earlier for line in _lines(turn)]
+        current = [f"Request: {self.prompt}", *(f"Done: {result}" for result in self.results())]
+        return "\n".join(["Earlier:", *earlier] if earlier else []), "\n".join(current)
+
+    def last_answer(self) -> str:
+        return "".join(message["content"] for message in self.dialogue()[-1:])
+
+    def dialogue(self) -> list[JsonObject]:
+        """The earlier turns as chat messages, in the strict alternation that templates need."""
+        messages = []
+        for asked, *rest in filter(None, self.earlier):
+            said = [each["text"] for each in rest if each["type"] in _ANSWERS]
+            if asked["type"] == "userMessage" and said:
+                messages += [
+                    {"role": "user", "content": clip(text_of(asked["contents"]), _EARLIER_LINE)},
+                    {"role": "assistant", "content": clip(" ".join(said), _EARLIER_LINE)},
+                ]
+        return messages
+
+    def results(self) -> list[str]:
+        """This turn's calls, each with what it returned."""
+        share = _RESULTS // max(1, len(self.executions))
+        return [clip(_execution_line(execution), share) for execution in self.executions]
+
+    def messages(self, system: Sequence[str], user: Sequence[str]) -> list[JsonObject]:
+        """A system message and a user message, with this turn's images and files."""
+        notes = [
+            each["text"] for each in self._request.histories if each["type"] == "systemMessage"
+        ]
+        text = "\n\n".join(filter(None, user))
+        attached = [part for part in self._contents if part["type"] != "text"]
+        return [
+            {
+                "role": "system",
+                "content": "\n\n".join(
+                    part.strip() for part in (self._request.common, *system, *notes) if part
+                ),
+            },
+            {
+                "role": "user",
+                "content": to_openai([{"type": "text", "text": text}, *attached])
+                if attached
+                else text,
+            },
+        ]
+
+
+def result_of(execution: JsonObject) -> Any:
+    """What a call returned, without the status and headers around an HTTP body."""
+    value = execution.get("value")
+    if execution["operation"].get("protocol") == "http" and isinstance(value, dict):
+        return value["body"] if value.get("body") not in (None, "") else value
+    return value
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}... (cut short)"
+
+
+def _execution_line(execution: JsonObject) -> str:
+    outcome = "returned" if execution.get("success", True) else "failed:"
+    call = f"{execution['operation']['name']}({dumps(execution['arguments'])})"
+    return f"{call} {outcome} {dumps(result_of(execution))}"
+
+
+def _lines(turn: Sequence[JsonObject]) -> list[str]:
+    lines = []
+    for history in turn:
+        match history["type"]:
+            case "userMessage":
+                lines.append(f"User: {text_of(history['contents'])}")
+            case "assistantMessage":
+                lines.append(f"Assistant: {history['text']}")
+            case "execute":
+                lines.append(_execution_line(history))
+    return [clip(line, _EARLIER_LINE) for line in lines]
+
+
+def _latest(turns: Sequence[list[JsonObject]]) -> list[list[JsonObject]]:
+    """Old turns go several at a time, so a server's prompt cache mostly stays valid."""
+    kept: list[list[JsonObject]] = []
+    size = 0
+    for turn in turns:
+        kept.append(turn)
+        size += sum(map(len, _lines(turn)))
+        if size > _EARLIER_TURNS:
+            kept = kept[-2:]
+            size = sum(len(line) for each in kept for line in _lines(each))
+    return kept
