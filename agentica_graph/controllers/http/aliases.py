@@ -37,7 +37,7 @@ class Aliases:
 
     def restore(self, arguments: JsonObject) -> JsonObject:
         """The arguments under their declared keys. Where both are given, the alias counts."""
-        return self._restored(arguments, [self._schema]) if self._aliases else arguments  # type: ignore[no-any-return]
+        return self._restored(arguments, [self._schema]) if self._aliases else arguments
 
     def _renamed(self, schema: JsonObject, keep_declared: bool) -> JsonObject:
         schema = map_children(schema, lambda child: self._renamed(child, keep_declared))
@@ -77,7 +77,7 @@ class Aliases:
         ]
         restored: JsonObject = {}
         for key, member in value.items():
-            declared = self._declared.get(key, key)
+            declared: str = self._declared.get(key) or key
             name = declared if property_schemas(parts, declared) else key
             if name != key or name not in restored:
                 restored[name] = self._restored(member, property_schemas(parts, name) or others)

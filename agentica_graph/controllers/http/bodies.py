@@ -8,7 +8,7 @@ from ...jsonvalue import JsonObject, dumps
 from . import media
 from .endpoints import Body
 from .files import File, is_file_object, read_file
-from .styles import Pair, Unsendable, as_text, escaped, pairs
+from .styles import Escape, Pair, Unsendable, as_text, escaped, pairs
 from .subschemas import applying, property_schemas
 
 
@@ -36,11 +36,20 @@ def form_pairs(body: Body, value: Any) -> list[Pair]:
     found = []
     for name, member in _fields(value).items():
         if name in body.styles:
-            found += pairs(name, member, body.styles[name], escaped)
+            found += _styled(body, name, value, escaped)
         elif media.kind_of(body.part_types.get(name, "")) == "json":
             found.append((escaped(name), escaped(dumps(member))))
         else:
             found += [(escaped(name), escaped(as_text(item))) for item in _items(member)]
+    return found
+
+
+def _styled(body: Body, name: str, fields: JsonObject, escape: Escape) -> list[Pair]:
+    """An exploded object's keys become fields, which must not pose as the others."""
+    found = pairs(name, fields[name], body.styles[name], escape)
+    for other in fields.keys() - {name}:
+        if any(key == escape(other) for key, _ in found):
+            raise Unsendable(f"a form whose {name!r} does not repeat the field {other!r}")
     return found
 
 
@@ -87,7 +96,7 @@ def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, Fi
                 content_type = file.content_type or declared or media.BINARY
                 yield name, File(file.content, file.filename or name, content_type)
         elif name in body.styles:
-            for key, text in pairs(name, member, body.styles[name], str):
+            for key, text in _styled(body, name, value, str):
                 yield key, File(text.encode())
         elif declared and media.kind_of(declared) == "json":
             yield name, File(dumps(member).encode(), None, declared)

@@ -44,7 +44,7 @@ class Bundle:
         if not isinstance(node, dict):
             return node
         holds_names = place.rpartition("/")[2] in _NAME_MAPS
-        copy = {}
+        copy: JsonObject = {}
         for key, value in node.items():
             if key == "$ref" and isinstance(value, str):
                 if ref := self._inside(value, place, is_data):

@@ -11,10 +11,10 @@ from ...concurrency import call_function
 from ...errors import ArgumentError, ConfigurationError, InvalidArguments
 from ...jsonvalue import JsonObject, to_json
 from ...operations import Operation, Result
-from ..redaction import redact
+from ..redaction import redact, redact_error
 from .arguments import Arguments
 from .connection import Connection
-from .credentials import Credentials
+from .credentials import Credentials, Grant
 from .drafts import draft_request
 from .responses import public_headers, response_value
 from .urls import without_secrets
@@ -47,8 +47,37 @@ class Caller:
     async def execute(
         self, operation: Operation, layout: Arguments, arguments: JsonObject
     ) -> Result:
-        value = await HttpCall(operation, arguments, layout, self)._run()
+        grant = self.credentials.grant(layout.endpoint)
+        call = HttpCall(operation, arguments, layout, self, grant)
+        try:
+            if self.custom_execute:
+                value = await self._adopted(await call_function(self.custom_execute, call), layout)
+            else:
+                value = await call.send()
+        except Exception as error:
+            raise redact_error(error, grant.secrets) from None
+        value = redact(value, grant.secrets)
         return Result(value, success=value["status"] < 400)
+
+    def value(self, layout: Arguments, response: httpx.Response, content: bytes) -> JsonObject:
+        value = response_value(response, content, self.max_response_bytes)
+        judge = None if "truncated" in value else self.response_judge
+        if judge and (problems := judge.response_problems(layout, response, content)):
+            value["problems"] = problems
+        return value
+
+    async def _adopted(self, answer: Any, layout: Arguments) -> JsonObject:
+        """What a custom `execute` returned, as `{status, headers, body}`."""
+        if isinstance(answer, httpx.Response):
+            return self.value(layout, answer, await answer.aread())
+        if isinstance(answer, Mapping) and isinstance(answer.get("status"), int):
+            given = answer.get("headers") or {}
+            headers = httpx.Headers({name: str(value) for name, value in given.items()}, "utf-8")
+            return {"body": None, **to_json(answer), "headers": public_headers(headers)}
+        raise ConfigurationError(
+            "execute= ran, but must return an httpx.Response or {status, headers, body}, "
+            f"not {type(answer).__name__}."
+        )
 
 
 class HttpCall:
@@ -60,13 +89,18 @@ class HttpCall:
     """
 
     def __init__(
-        self, operation: Operation, arguments: JsonObject, layout: Arguments, caller: Caller
+        self,
+        operation: Operation,
+        arguments: JsonObject,
+        layout: Arguments,
+        caller: Caller,
+        grant: Grant,
     ) -> None:
         self.operation = operation
         self.arguments = arguments
         self._layout = layout
         self._caller = caller
-        self._grant = caller.credentials.grant(layout.endpoint)
+        self._grant = grant
 
     @cached_property
     def request(self) -> httpx.Request:
@@ -90,42 +124,7 @@ class HttpCall:
             )
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             raise self._failure(error) from None
-        return self._value(response, content)
-
-    async def _run(self) -> JsonObject:
-        custom = self._caller.custom_execute
-        try:
-            value = (
-                await self._adopt(await call_function(custom, self))
-                if custom
-                else await self.send()
-            )
-        except Exception as error:
-            if (message := redact(str(error), self._grant.secrets)) == str(error):
-                raise
-            raise RuntimeError(f"{type(error).__name__}: {message}") from None
-        return redact(value, self._grant.secrets)  # type: ignore[no-any-return]
-
-    async def _adopt(self, answer: Any) -> JsonObject:
-        """What a custom `execute` returned, as `{status, headers, body}`."""
-        if isinstance(answer, httpx.Response):
-            return self._value(answer, await answer.aread())
-        if isinstance(answer, Mapping) and isinstance(answer.get("status"), int):
-            given = answer.get("headers") or {}
-            headers = httpx.Headers({name: str(value) for name, value in given.items()}, "utf-8")
-            return {"body": None, **to_json(answer), "headers": public_headers(headers)}
-        raise ConfigurationError(
-            "execute= ran, but must return an httpx.Response or {status, headers, body}, "
-            f"not {type(answer).__name__}."
-        )
-
-    def _value(self, response: httpx.Response, content: bytes) -> JsonObject:
-        value = response_value(response, content, self._caller.max_response_bytes)
-        judge = self._caller.response_judge
-        if judge and "truncated" not in value:
-            if problems := judge.response_problems(self._layout, response, content):
-                value["problems"] = problems
-        return value
+        return caller.value(self._layout, response, content)
 
     def _failure(self, error: Exception) -> Exception:
         """An error that says what failed, and whether the server may have acted."""

@@ -1,5 +1,6 @@
 """Hold a document, its requests and its responses to the standard, with openapi-core."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from openapi_core.validation.request.exceptions import MissingRequiredParameter
 from werkzeug.datastructures import Headers, ImmutableMultiDict
 
 from ...errors import ArgumentError, ConfigurationError
-from ...jsonvalue import JsonObject
+from ...jsonvalue import JsonObject, dumps
 from .arguments import Arguments, slot
 from .bundle import Bundle
 from .document import Document
@@ -39,6 +40,12 @@ def standard_problems(document: Document) -> list[Problem]:
         # It takes the shape of a document on trust after its first pass, and may fail anyhow.
         problems.append(Problem("#", f"The check stopped early: {_brief(repr(error))}"))
     return list(dict.fromkeys(bundle.problems + problems))
+
+
+def json_readers(spec: JsonObject) -> dict[str, Any]:
+    """openapi-core takes vendor types such as `application/problem+json` for bytes."""
+    names = re.findall(r'"([\w.-]+/[\w.-]+\+json)', dumps(spec))
+    return dict.fromkeys(names, lambda content, **_: json.loads(content))
 
 
 @dataclass
@@ -71,6 +78,7 @@ class Conformance:
             )
         self._bundle = Bundle(document)
         self._root = self._bundle.whole()
+        self._readers = json_readers(self._root)
         self._apis: dict[Arguments, openapi_core.OpenAPI] = {}
 
     def request_errors(self, layout: Arguments, draft: Draft) -> list[ArgumentError]:
@@ -110,7 +118,7 @@ class Conformance:
     def _api(self, layout: Arguments) -> openapi_core.OpenAPI:
         if layout not in self._apis:
             declared = layout.endpoint.declaration
-            parts = {
+            parts: JsonObject = {
                 key: declared[key]
                 for key in ("parameters", "requestBody", "responses")
                 if key in declared
@@ -120,7 +128,9 @@ class Conformance:
                 "security": [],
                 "paths": {"/": {"post": self._bundle.part(parts)}},
             }
-            config = openapi_core.Config(spec_validator_cls=None)
+            config = openapi_core.Config(
+                spec_validator_cls=None, extra_media_type_deserializers=self._readers
+            )
             self._apis[layout] = openapi_core.OpenAPI(SchemaPath.from_dict(spec), config)
         return self._apis[layout]
 

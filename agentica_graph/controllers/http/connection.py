@@ -9,9 +9,9 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 
 from ...concurrency import LoopLocal, run_sync
-from ..redaction import redact
+from ..redaction import is_secret, redact
 from .arguments import Slot, slot
-from .credentials import Grant, is_secret_name, spellings
+from .credentials import Grant, spellings
 from .drafts import Draft, cookie_escaped
 from .parsing import MAX_BYTES
 from .problems import Flaw
@@ -103,7 +103,7 @@ class Connection:
             headers["cookie"] = "; ".join(crumbs)
 
         for name, value in [*pairs, *(client.headers.items() if client else ())]:
-            grant.secrets += spellings(value) if is_secret_name(name) else ()
+            grant.secrets += spellings(value) if is_secret(name) else ()
         grant.secrets.append(url.password)
         return httpx.Request(draft.method, url, headers=headers, content=draft.content)
 

@@ -2,23 +2,24 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
 import httpx
 
 from ...errors import ConfigurationError
-from ...operations import Operation
+from ...jsonvalue import JsonObject
+from ...operations import Operation, Result
 from ..base import Controller
 from ..per_run import FromContext
 from .arguments import Arguments
 from .calls import Caller, HttpCall
 from .compact import compact
 from .connection import Connection
-from .credentials import Credential, Credentials, Secret, checked_headers
+from .credentials import Credential, Credentials, Secret, checked_headers, fixed_headers
 from .document import Document
 from .endpoints import SAFE_METHODS
+from .filters import matching
 from .naming import function_names
 from .problems import Flaw, Problem
 from .reader import Reader
@@ -126,11 +127,11 @@ class HttpController(Controller):
             _operation(function, layout, caller, schema_budget): layout
             for function, layout in zip(function_names(reader.endpoints), layouts, strict=True)
         }
-        chosen = _chosen(list(offered), tags, methods, paths, include)
-        for operation in chosen:
+        for operation in offered:
             operation.controller = name
             if read_only and read_only(operation):
                 operation.read_only, operation.destructive = True, False
+        chosen = list(filter(include, matching(list(offered), tags, methods, paths)))
         self._layouts = [offered[operation] for operation in chosen]
         if self._document.is_split:
             # Other files are read now, while they are sure to be there and no call is waiting.
@@ -175,8 +176,7 @@ def _load(
     base_url: str | None,
     headers: Mapping[str, Secret],
 ) -> Document:
-    fixed = {name: value.strip() for name, value in headers.items() if isinstance(value, str)}
-    download = partial(connection.download, api=base_url, headers=fixed)
+    download = partial(connection.download, api=base_url, headers=fixed_headers(headers))
     allowed = [allow_refs] if isinstance(allow_refs, str | os.PathLike) else allow_refs
     return Document(document, url, Sources(allowed, download))
 
@@ -184,12 +184,16 @@ def _load(
 def _operation(function: str, layout: Arguments, caller: Caller, budget: int) -> Operation:
     endpoint = layout.endpoint
     is_safe = endpoint.method in SAFE_METHODS
+
+    async def execute(arguments: JsonObject) -> Result:
+        return await caller.execute(operation, layout, arguments)
+
     operation = Operation(
         function,
         endpoint.description,
         lambda: layout.aliases.accepted(),
         compact_parameters=lambda: compact(layout.aliases.offered(), budget),
-        execute=caller.execute,  # type: ignore[arg-type]
+        execute=execute,
         check=partial(caller.check, layout),
         read_only=is_safe,
         destructive=False if is_safe else endpoint.method in ("DELETE", "PUT", "PATCH") or None,
@@ -198,40 +202,7 @@ def _operation(function: str, layout: Arguments, caller: Caller, budget: int) ->
         path=endpoint.path,
         tags=endpoint.tags,
     )
-    operation.execute = partial(caller.execute, operation, layout)
     return operation
-
-
-def _chosen(
-    operations: list[Operation],
-    tags: Collection[str] | None,
-    methods: Collection[str] | None,
-    paths: Collection[str] | None,
-    include: Callable[[Operation], bool] | None,
-) -> list[Operation]:
-    filters: list[tuple[str, Collection[str] | None, Callable[[Operation, str], bool]]] = [
-        ("tags", tags, lambda operation, tag: tag in operation.tags),
-        ("methods", methods, lambda operation, method: operation.method == method.upper()),
-        ("paths", paths, lambda operation, pattern: fnmatchcase(operation.path or "", pattern)),
-    ]
-    chosen = operations
-    for option, wanted, matches in filters:
-        if wanted is None:
-            continue
-        wanted = [wanted] if isinstance(wanted, str) else wanted
-        for value in wanted if option != "methods" else ():
-            if not any(matches(operation, value) for operation in operations):
-                known = {
-                    each
-                    for op in operations
-                    for each in (op.tags if option == "tags" else [op.path or ""])
-                }
-                raise ConfigurationError(
-                    f"{option}= has {value!r}, which matches no operation. "
-                    f"The document has: {', '.join(sorted(known)[:40]) or 'none'}."
-                )
-        chosen = [op for op in chosen if any(matches(op, value) for value in wanted)]
-    return list(filter(include, chosen))
 
 
 def _base_url(base_url: str | None, client: httpx.AsyncClient | None) -> str | None:

@@ -1,31 +1,25 @@
 """The application's headers and credentials, put on a request after the model's values."""
 
 import base64
-import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 import httpx
+from pydantic import SecretStr
 
 from ...errors import ConfigurationError
-from ..per_run import FromContext, run_context
+from ..per_run import FromContext, resolved, run_context, secrets_among
 from .arguments import Slot, slot
 from .document import Document
 from .endpoints import Endpoint
 from .problems import Flaw, below
 from .reader import TOKEN
 
-Secret = str | FromContext
+Secret = str | SecretStr | FromContext
 Credential = Secret | tuple[Secret, Secret] | httpx.Auth
-
-_SECRET_NAME = re.compile(r"auth|token|key|secret|cookie|session|passw|signature|credential|jwt")
-_PUBLIC_NAME = re.compile(r"page|next|continuation|cursor|idempoten|limit|www-authenticate")
-
-
-def is_secret_name(name: str) -> bool:
-    """Whether a header or a query parameter is named like a secret."""
-    return bool(_SECRET_NAME.search(name.lower())) and not _PUBLIC_NAME.search(name.lower())
 
 
 def spellings(value: str) -> list[str]:
@@ -33,6 +27,10 @@ def spellings(value: str) -> list[str]:
     scheme, _, token = value.partition(" ")
     if "=" in scheme.rstrip("=;"):
         return [value, *(cookie.partition("=")[2] for cookie in value.split(";"))]
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(token).decode().partition(":")
+            return [value, token, password or user]
     return [value, token]
 
 
@@ -108,11 +106,10 @@ class Credentials:
 
     def grant(self, endpoint: Endpoint) -> Grant:
         """The values for one call in the current run."""
-        grant = Grant(auth=self._auth)
+        grant = Grant(auth=self._auth, secrets=[*secrets_among(self._headers)])
         for name, value in self._headers.items():
             text = grant.values["header", name] = _text(value, f"The header {name!r}")
-            is_key = ("header", name) in self._key_slots
-            if is_key or is_secret_name(name) or isinstance(value, FromContext):
+            if name in ("authorization", "cookie") or ("header", name) in self._key_slots:
                 grant.secrets += spellings(text)
         for name in self._chosen(endpoint):
             self._apply(name, grant)
@@ -125,7 +122,7 @@ class Credentials:
 
         def is_at_hand(name: str) -> bool:
             return name in self._given and all(
-                part.key in run_context()
+                run_context().get(part.key) is not None
                 for part in _parts(self._given[name])
                 if isinstance(part, FromContext)
             )
@@ -159,7 +156,16 @@ class Credentials:
 
 def _parts(credential: Any) -> Sequence[Any]:
     is_pair = isinstance(credential, tuple | list) and len(credential) == 2
-    return credential if is_pair else [credential]  # type: ignore[no-any-return]
+    return credential if is_pair else [credential]
+
+
+def fixed_headers(headers: Mapping[str, Secret]) -> dict[str, str]:
+    """Those that are known outside a run."""
+    return {
+        name: _text(value, name)
+        for name, value in headers.items()
+        if not isinstance(value, FromContext)
+    }
 
 
 def _check(value: Any, subject: str) -> None:
@@ -168,8 +174,8 @@ def _check(value: Any, subject: str) -> None:
 
 
 def _text(value: Any, subject: str) -> str:
-    value = value.resolve() if isinstance(value, FromContext) else value
-    if not isinstance(value, str | int):
+    value = resolved(value)
+    if not isinstance(value, str | int | UUID):
         raise ConfigurationError(f"{subject} must be text, not {type(value).__name__}.")
     # A token read from a file often ends in a line break.
     if not (text := str(value).strip()).isprintable():

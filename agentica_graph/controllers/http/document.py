@@ -10,7 +10,7 @@ from urllib.parse import unquote, urljoin
 
 from ...errors import ConfigurationError
 from ...jsonvalue import JsonObject
-from .parsing import parse, plain_copy
+from .parsing import check_expansion, parse, plain_copy
 from .problems import Flaw, Problem, below
 from .sources import Location, Sources, shown, uri_of
 
@@ -29,6 +29,7 @@ class Document:
         tree: Any
         if isinstance(source, Mapping):
             tree, self.uri, label = source, "", "The document"
+            check_expansion(tree, label)
         elif isinstance(source, str | os.PathLike) and not re.search(r"^\s*\{|[\n\0]", str(source)):
             content, self.uri = sources.open(uri_of(source))
             label = shown(self.uri)
@@ -64,9 +65,22 @@ class Document:
             self.report(below(place, key), f"This must be {_KINDS[kind]}, and was ignored.")
         return kind()
 
+    def members(self, node: JsonObject, key: str, place: str) -> JsonObject:
+        """A map of schemas. Some authors put a `$ref` in place of the whole map."""
+        members = self.field(node, key, dict, place)
+        if isinstance(members.get("$ref"), str):
+            try:
+                return self.object(members, below(place, key))[0]
+            except Flaw as flaw:
+                self.report(flaw.place, flaw.cause)
+                return {}
+        return members
+
     def text(self, node: JsonObject, key: str, place: str) -> str:
         """A text field, which YAML may have read as a number or the author moved to a file."""
-        value = node.get(key)
+        value = node.get(key, "")
+        if isinstance(value, str):
+            return value.strip()
         try:
             value, _ = self.resolve(value, below(place, key))
         except Flaw as flaw:
@@ -156,9 +170,9 @@ class Document:
     def _absolute(self, ref: str, file: str) -> str:
         if ref.startswith("#"):
             return file + ref
-        self.is_split = True
         with suppress(ValueError):
-            return urljoin(file or self.uri, ref)
+            ref = urljoin(file or self.uri, ref)
+            self.is_split = self.is_split or self._sources.admits(ref.partition("#")[0])
         return ref
 
 

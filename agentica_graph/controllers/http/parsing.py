@@ -14,7 +14,10 @@ from .problems import Flaw
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 128
-MAX_VALUES = 4_000_000
+MAX_EXPANDED_VALUES = 2_000_000
+
+_SEQUENCES = (list, tuple)
+_CONTAINERS = (dict, list, tuple, Mapping)
 
 # The fast reader recurses on the machine's stack, so it must not see very deep block nesting.
 _DEEP_LINE = re.compile(r"[\r\n](?:[-?:]?[ \t]){1024}")
@@ -49,46 +52,54 @@ def _parse_text(text: str, place: str) -> Any:
             raise Flaw(place, _TOO_DEEP) from None
     try:
         return yaml_rs.loads(text, parse_datetime=False, alias_limits=_NO_ALIASES)
-    except yaml_rs.YAMLDecodeError:
+    except (yaml_rs.YAMLDecodeError, TypeError):  # TypeError: a key such as `{{ name }}`.
         from .tolerant_yaml import load_yaml
 
-        return load_yaml(text)
+        check_expansion(tree := load_yaml(text), place)
+        return tree
+
+
+def check_expansion(tree: Any, place: str) -> None:
+    """Refuse a tree whose shared parts are too large once written out, without writing them."""
+    extents: dict[int, tuple[int, int]] = {}
+
+    def extent(node: Any, depth: int) -> tuple[int, int]:
+        if not isinstance(node, _CONTAINERS):
+            return 1, len(node) if isinstance(node, str) else 0
+        if depth > MAX_DEPTH:
+            raise Flaw(place, _TOO_DEEP)
+        if id(node) not in extents:
+            members = node.values() if isinstance(node, Mapping) else node
+            inner = [extent(member, depth + 1) for member in members]
+            extents[id(node)] = 1 + sum(n for n, _ in inner), sum(n for _, n in inner)
+        return extents[id(node)]
+
+    values, characters = extent(tree, 0)
+    if values > MAX_EXPANDED_VALUES or characters > MAX_BYTES:
+        raise Flaw(
+            place,
+            f"With its aliases expanded it is past the limit of {MAX_EXPANDED_VALUES:,} values "
+            f"or {MAX_BYTES // 2**20} MB of text.",
+        )
 
 
 def plain_copy(tree: Any, place: str, visit: Callable[[JsonObject], None]) -> Any:
-    """Copy a tree as JSON, with aliases expanded, and show each object to `visit`."""
-    values, characters = MAX_VALUES, MAX_BYTES
-    extents: dict[int, tuple[int, int]] = {}
+    """Copy a tree as JSON, and show each of its objects to `visit`."""
 
     def copy(node: Any, depth: int) -> Any:
-        nonlocal values, characters
-        if type(node) is str:
-            characters -= len(node)
-            return node
-        if not isinstance(node, dict | list | tuple | Mapping):
-            return _scalar(node)
         if depth > MAX_DEPTH:
             raise Flaw(place, _TOO_DEEP)
-        # A repeated part that cannot fit is refused before it is expanded again.
-        needed = extents.get(id(node), (len(node), 0))
-        if needed[0] > values or needed[1] > characters:
-            raise Flaw(
-                place,
-                f"With its aliases expanded it is past the limit of {MAX_VALUES:,} values "
-                f"or {MAX_BYTES // 2**20} MB of text.",
-            )
-        before = values, characters
-        values -= len(node)
-        copied: Any
-        if isinstance(node, list | tuple):
-            copied = [copy(member, depth + 1) for member in node]
-        else:
-            copied = {
-                key if type(key) is str else _key(key): copy(member, depth + 1)
-                for key, member in node.items()
-            }
-            visit(copied)
-        extents[id(node)] = before[0] - values, before[1] - characters
+        if isinstance(node, _SEQUENCES):
+            return [member if type(member) is str else copy(member, depth + 1) for member in node]
+        if not isinstance(node, _CONTAINERS):
+            return _scalar(node)
+        copied = {
+            key if type(key) is str else _key(key): member
+            if type(member) is str
+            else copy(member, depth + 1)
+            for key, member in node.items()
+        }
+        visit(copied)
         return copied
 
     return copy(tree, 0)

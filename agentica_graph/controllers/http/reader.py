@@ -11,7 +11,7 @@ from .document import Document
 from .endpoints import Endpoint, Parameter, Style
 from .openapi3 import Placed, is_set
 from .problems import Flaw, below
-from .urls import is_web_url
+from .urls import is_web_url, without_secrets
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -162,7 +162,8 @@ class Reader:
             else:
                 levels = [operation, item, (document.root, "#")]
                 url = openapi3.server(document, levels, self._variables)
-            url = urljoin(document.uri.partition("?")[0], url)
+            if is_web_url(document.uri):
+                url = urljoin(without_secrets(document.uri), url)
         except Flaw as flaw:
             document.report(flaw.place, flaw.cause)
             return None
@@ -170,7 +171,7 @@ class Reader:
             url = ""
         if is_web_url(url):
             return url
-        document.report("#", "The server's full address is not given. Pass base_url= to call it.")
+        document.report("#", f"The server {url!r} is no full address. Pass base_url= to call it.")
         return None
 
     def _security(self, node: JsonObject, place: str) -> list[list[str]] | None:

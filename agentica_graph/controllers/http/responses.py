@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 
 from ...jsonvalue import JsonObject, to_json
+from ..redaction import is_secret
 from . import media
-from .credentials import is_secret_name
 
 # These speak to browsers and proxies, and would cost tokens in every result.
 _PLUMBING = re.compile(
@@ -19,13 +19,15 @@ _PLUMBING = re.compile(
     r"|connection|keep-alive|transfer-encoding|content-encoding|date|server|vary|via|nel"
     r"|cache-control|pragma|expires|report-to|permissions-policy"
 )
+# Named like credentials, but they say how to go on.
+_NEEDED = re.compile(r"page|next|continuation|cursor|idempoten|limit|www-authenticate")
 
 
 def public_headers(headers: httpx.Headers) -> dict[str, str]:
     return {
         name: value
         for name, value in headers.items()
-        if not is_secret_name(name) and not _PLUMBING.fullmatch(name)
+        if (not is_secret(name) or _NEEDED.search(name)) and not _PLUMBING.fullmatch(name)
     }
 
 

@@ -132,7 +132,7 @@ class Schemas:
             elif keyword in MAPS:
                 schema[keyword] = {
                     name: self._convert(child, below(place, keyword, name), inner)
-                    for name, child in self._document.field(node, keyword, dict, place).items()
+                    for name, child in self._document.members(node, keyword, place).items()
                     if keyword != "properties" or name not in use.read_only
                 }
         for pattern in list(patterns := schema.get("patternProperties", {})):
@@ -188,7 +188,8 @@ class Schemas:
         else:
             branches = self._inheritance.subtypes(node, place)
             converted = [self._convert(branch, place, use) for branch in branches]
-        choices, known = [], []
+        choices = []
+        known: list[Any] = []
         for branch, choice in zip(branches, converted, strict=True):
             if tags := self._inheritance.tags(node, branch):
                 tagged = {"properties": {name: {"enum": tags}}, "required": [name]}

@@ -48,13 +48,13 @@ class Sources:
 
     def read(self, uri: str) -> bytes:
         """Read the target of a `$ref`."""
-        if not self._admits(uri):
+        if not self.admits(uri):
             raise Flaw(shown(uri), "It is out of the document's reach. Name it in allow_refs=.")
         if is_web_url(uri):
-            return self._download(uri, self._admits)[0]
+            return self._download(uri, self.admits)[0]
         return _read_file(_path_of(uri))
 
-    def _admits(self, uri: str) -> bool:
+    def admits(self, uri: str) -> bool:
         if is_web_url(uri):
             at_home = is_web_url(self._home) and origin(uri) == origin(self._home)
             return at_home or any(_is_under_url(uri, prefix) for prefix in self._allowed)

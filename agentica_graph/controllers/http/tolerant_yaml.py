@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from yaml.composer import Composer
 from yaml.constructor import SafeConstructor
-from yaml.cyaml import CParser
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.resolver import BaseResolver
 
 _TAG = "tag:yaml.org,2002:"
@@ -20,7 +20,7 @@ _SCALARS = {
 }
 
 
-class _Loader(Composer, CParser, SafeConstructor, BaseResolver):  # type: ignore[misc]
+class _Loader(Composer, CParser, SafeConstructor, BaseResolver):
     """libyaml's parser under Python's composer, which raises where the C one would crash."""
 
     def __init__(self, text: str) -> None:

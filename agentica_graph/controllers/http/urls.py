@@ -1,10 +1,12 @@
 """Small questions about URLs."""
 
 import re
+from functools import lru_cache
 
 import httpx
 
 
+@lru_cache(maxsize=64)
 def is_web_url(text: str) -> bool:
     if not text.lower().startswith(("http://", "https://")):
         return False

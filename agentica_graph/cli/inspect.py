@@ -1,0 +1,110 @@
+"""`agentica-graph inspect`: what an agent would make of an OpenAPI document."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from ..operations import Operation
+
+# Each model has its own tokenizer; this is the usual rule of thumb.
+CHARACTERS_PER_TOKEN = 4
+
+
+def inspect(
+    document: Annotated[str, typer.Argument(help="The path or URL of an OpenAPI document.")],
+    function: Annotated[
+        str | None, typer.Argument(help="Print this function as the model sees it.")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only operations with this tag.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="Replaces the document's server.")] = None,
+    allow_ref: Annotated[
+        list[str] | None, typer.Option(help="A folder or URL prefix that a $ref may lead to.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also check the standard, and fail on any problem.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List a document's functions, their token cost and its problems."""
+    from ..controllers.http import HttpController
+
+    allowed = allow_ref or ()
+    try:
+        controller = HttpController(
+            "api", document, base_url=base_url, tags=tag or None, allow_refs=allowed
+        )
+        if function is not None:
+            typer.echo(json.dumps(_tool(_find(function, controller.operations)), indent=2))
+            return
+    except ConfigurationError as error:
+        typer.echo(_printable(str(error)), err=True)
+        raise typer.Exit(1) from None
+    problems = controller.problems
+    if strict:
+        problems += HttpController.validate(document, allow_refs=allowed)
+    functions = [_summary(operation) for operation in controller.operations]
+    if as_json:
+        report = {"functions": functions, "hidden": controller.hidden}
+        typer.echo(json.dumps(report | {"problems": list(map(asdict, problems))}, indent=2))
+    else:
+        lines = _table(functions)
+        lines += [f"Hidden by the document: {route}" for route in controller.hidden]
+        lines += [f"Problems: {len(problems)}", *(f"  {problem}" for problem in problems)]
+        typer.echo("\n".join(map(_printable, lines)))
+    if strict and problems:
+        raise typer.Exit(1)
+
+
+def _find(name: str, operations: "Sequence[Operation]") -> "Operation":
+    named = {operation.name: operation for operation in operations}
+    if name not in named:
+        nearest = ", ".join(get_close_matches(name, named))
+        raise ConfigurationError(f"There is no function {name!r}." + (nearest and f" Try {nearest}."))
+    return named[name]
+
+
+def _tool(operation: "Operation") -> dict[str, Any]:
+    return {
+        "name": operation.name,
+        "description": operation.description,
+        "parameters": operation.compact_parameters,
+    }
+
+
+def _summary(operation: "Operation") -> dict[str, Any]:
+    from ..jsonvalue import dumps
+
+    return {
+        "name": operation.name,
+        "method": operation.method,
+        "path": operation.path,
+        "read_only": operation.read_only,
+        "tokens": len(dumps(_tool(operation))) // CHARACTERS_PER_TOKEN,
+    }
+
+
+def _table(functions: list[dict[str, Any]]) -> list[str]:
+    heading = {"tokens": "Tokens", "name": "Function", "method": "Method", "path": "Path"}
+    width = max(len(row["name"]) for row in [heading, *functions])
+    total = sum(row["tokens"] for row in functions)
+    return [
+        *(
+            f"{row['tokens']:>6}  {row['name']:{width}}  {row['method']:7} {row['path']}"
+            for row in [heading, *functions]
+        ),
+        "",
+        f"Functions: {len(functions):,}, about {total:,} tokens in all. "
+        "A schema is sent only once its function is selected.",
+    ]
+
+
+def _printable(line: str) -> str:
+    """A document's text must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
