@@ -1,0 +1,144 @@
+"""The outcome of an evaluation, as objects, JSON and Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Literal
+
+from ..histories import History
+from ..jsonvalue import JsonObject
+from ..usage import TokenUsage
+from .scenarios import Scenario
+
+_LONGEST_TEXT = 500
+_MARKUP = re.compile(r"[\\`*\[\]<>|$&~]|(?<!\w)_|_(?!\w)")
+
+
+@dataclass
+class Trial:
+    """One run of one scenario.
+
+    Attributes:
+        number: Which repeat it is, from 1.
+        outcome: A `failure` did not meet an expectation; an `error` raised an exception.
+        reason: What was expected and what came instead, or the exception.
+    """
+
+    scenario: Scenario
+    number: int
+    outcome: Literal["success", "failure", "error"] = "success"
+    reason: str = ""
+    histories: list[History] = field(default_factory=list, repr=False)
+    usage: TokenUsage = field(default_factory=TokenUsage, repr=False)
+    seconds: float = field(default=0.0, repr=False)
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "success"
+
+    def to_json(self) -> JsonObject:
+        return {
+            "scenario": self.scenario.name,
+            "number": self.number,
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "seconds": self.seconds,
+            "usage": self.usage.to_json(),
+            "histories": [history.to_json() for history in self.histories],
+        }
+
+
+class Report:
+    """The trials of an evaluation, in the order of their scenarios."""
+
+    def __init__(self, trials: Sequence[Trial], *, select_only: bool) -> None:
+        self.trials = list(trials)
+        self.select_only = select_only
+
+    @property
+    def pass_rate(self) -> float:
+        """The share of trials that passed, from 0 to 1. An error is not a pass."""
+        return fmean(trial.passed for trial in self.trials)
+
+    @property
+    def failures(self) -> list[Trial]:
+        """The trials that did not pass, errors included."""
+        return [trial for trial in self.trials if not trial.passed]
+
+    @property
+    def usage(self) -> TokenUsage:
+        total = TokenUsage()
+        for trial in self.trials:
+            total.add(trial.usage.to_json())
+        return total
+
+    def assert_passed(self, at_least: float = 1.0) -> None:
+        """Fail a test, with the reasons, unless this share of the trials passed."""
+        __tracebackhide__ = True
+        if self.pass_rate < at_least:
+            reasons = [f"{each.scenario.name!r}: {each.reason}" for each in self.failures]
+            summary = f"{self._score()}, and {at_least:.0%} must."
+            raise AssertionError("\n".join([summary, *dict.fromkeys(reasons)]))
+
+    def to_json(self) -> JsonObject:
+        return {
+            "select_only": self.select_only,
+            "pass_rate": self.pass_rate,
+            "usage": self.usage.to_json(),
+            "trials": [trial.to_json() for trial in self.trials],
+        }
+
+    def to_markdown(self) -> str:
+        kind = "Selection only: no function ran." if self.select_only else "The calls were real."
+        by_scenario: dict[Scenario, list[Trial]] = {}
+        for trial in self.trials:
+            by_scenario.setdefault(trial.scenario, []).append(trial)
+        lines = [
+            f"**{self._score()}**, with {self.usage.aggregate.total:,} tokens. {kind}",
+            "",
+            _row(["Scenario", "Passed", "Errors", "Mean seconds", "Mean tokens"]),
+            "|---|--:|--:|--:|--:|",
+            *map(_scenario_row, by_scenario.values()),
+        ]
+        if self.failures:
+            lines += ["", _row(["Did not pass", "Trial", "Why"]), "|---|--:|---|"]
+            lines += [
+                _row([each.scenario.name, each.number, each.reason]) for each in self.failures
+            ]
+        return "\n".join(lines) + "\n"
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def __repr__(self) -> str:
+        return f"<Report: {self._score()}>"
+
+    def _score(self) -> str:
+        passed = len(self.trials) - len(self.failures)
+        return f"{passed} of {len(self.trials)} trials passed ({self.pass_rate:.0%})"
+
+
+def _scenario_row(trials: Sequence[Trial]) -> str:
+    return _row(
+        [
+            trials[0].scenario.name,
+            f"{sum(trial.passed for trial in trials)}/{len(trials)}",
+            sum(trial.outcome == "error" for trial in trials),
+            f"{fmean(trial.seconds for trial in trials):.2f}",
+            f"{fmean(trial.usage.aggregate.total for trial in trials):,.0f}",
+        ]
+    )
+
+
+def _row(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(_plain(str(cell)) for cell in cells)} |"
+
+
+def _plain(text: str) -> str:
+    """Text that stays text in a table cell, and in a terminal."""
+    text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[:_LONGEST_TEXT]} ..."
+    # Entities, not backslashes: a notebook reads `\[` as the start of a formula.
+    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", text)

@@ -1,0 +1,114 @@
+"""Play one scenario to one agent."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..agent import Agentica
+from ..catalogue import no_such_function
+from ..controllers.per_run import using_context
+from ..errors import ConfigurationError
+from ..histories import Execute, History, Select, turn_start, typed
+from ..usage import TokenUsage
+from .expectations import Observed
+from .report import Trial
+from .scenarios import Message, Scenario
+
+
+async def play(trial: Trial, agent: Agentica, *, select_only: bool) -> None:
+    """Fill in the trial. It stops at the first expectation that is not met."""
+    conversation = (_Selections if select_only else _WholeRun)(agent, trial.scenario)
+    await conversation.start()
+    calls: list[Observed] = []
+    offered: set[str] = set()
+    started = time.perf_counter()
+    try:
+        for number, message in enumerate(trial.scenario.messages, 1):
+            histories = await conversation.say(message)
+            trial.histories += histories
+            calls += conversation.observed(histories)
+            with using_context(trial.scenario.context or {}):
+                offered |= {name for op in agent.operations for name in (op.name, op.function)}
+            if message.expect is None:
+                continue
+            _check_names(message.expect.names(), offered, trial.scenario)
+            if not message.expect.is_met(calls, only=message.only):
+                turn = f"Turn {number}: " if len(trial.scenario.messages) > 1 else ""
+                trial.outcome, trial.reason = "failure", turn + _unmet(message, calls)
+                return
+            calls = []
+    finally:
+        trial.seconds = time.perf_counter() - started
+        trial.usage = await conversation.usage()
+
+
+class _WholeRun:
+    def __init__(self, agent: Agentica, scenario: Scenario) -> None:
+        self._agent = agent
+        self._context = scenario.context
+
+    async def start(self) -> None:
+        self._before = (await self._agent.aget_state())["token_usage"]
+
+    async def say(self, message: Message) -> Sequence[History]:
+        return await self._agent.aconversate(message.prompt, context=self._context)
+
+    def observed(self, histories: Iterable[History]) -> list[Observed]:
+        return [
+            Observed(each.operation.name, each.operation.function, each.arguments, each.success)
+            for each in histories
+            if isinstance(each, Execute) and not each.repeated
+        ]
+
+    async def usage(self) -> TokenUsage:
+        after = (await self._agent.aget_state())["token_usage"]
+        return TokenUsage.from_json(_less(after, self._before))
+
+
+class _Selections:
+    """Each turn starts with an empty stack and stops after `select`. Nothing is saved."""
+
+    def __init__(self, agent: Agentica, scenario: Scenario) -> None:
+        if "select" not in agent.graph.nodes:
+            raise ConfigurationError("This agent has no select node. Leave out `select_only`.")
+        self._agent = agent
+        self._context = scenario.context
+        self._graph = agent.graph.copy({"checkpointer": None})
+        self._usage = TokenUsage()
+
+    async def start(self) -> None:
+        self._state: Any = await self._agent.aget_state()
+
+    async def say(self, message: Message) -> Sequence[History]:
+        start: Any = {key: self._state[key] for key in ("histories", "ready") if key in self._state}
+        start["prompt"] = message.prompt
+        self._state = await self._graph.ainvoke(
+            start, context=self._context, interrupt_after=["select"]
+        )
+        self._usage.add(self._state.get("token_usage") or {})
+        return typed(self._state["histories"], turn_start(self._state["histories"]))
+
+    def observed(self, histories: Iterable[History]) -> list[Observed]:
+        picks = (each.selection.operation for each in histories if isinstance(each, Select))
+        return [Observed(pick.name, pick.function) for pick in picks]
+
+    async def usage(self) -> TokenUsage:
+        return self._usage
+
+
+def _check_names(names: Iterable[str], offered: set[str], scenario: Scenario) -> None:
+    """A misspelt name would read as the agent's failure or, in `NotCalled`, as its success."""
+    for name in names:
+        if name not in offered:
+            raise ConfigurationError(f"In {scenario!r}: {no_such_function(name, sorted(offered))}")
+
+
+def _unmet(message: Message, calls: Sequence[Observed]) -> str:
+    expected = f"{'only ' if message.only else ''}{message.expect!r}"
+    return f"Expected {expected}; got {', '.join(map(str, calls)) or 'none'}."
+
+
+def _less(after: Any, before: Any) -> Any:
+    if isinstance(after, dict):
+        return {key: _less(count, before[key]) for key, count in after.items()}
+    return after - before
