@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import json
 import math
+from collections import UserString
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from decimal import Decimal
@@ -11,6 +12,7 @@ from enum import Enum
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import unquote
 
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -31,7 +33,7 @@ def to_json(value: object) -> Any:
     It never raises, because the function that returned the value has already run. A part that
     cannot be converted becomes a note in angle brackets, and the rest is kept.
     """
-    return _convert(value, set())
+    return _convert(value, _Trail())
 
 
 def drained(iterator: Iterator[Any]) -> list[Any]:
@@ -42,7 +44,16 @@ def drained(iterator: Iterator[Any]) -> list[Any]:
     return items
 
 
-def _convert(value: Any, parents: set[int]) -> Any:
+class _Trail:
+    """Values by id, held so that no id is used again."""
+
+    def __init__(self) -> None:
+        self.parents: dict[int, Any] = {}
+        # Each is written once. Following every path through a web of objects would never end.
+        self.circular: dict[int, Any] = {}
+
+
+def _convert(value: Any, trail: _Trail) -> Any:
     kind = type(value)
     if value is None or kind is bool:
         return value
@@ -53,34 +64,36 @@ def _convert(value: Any, parents: set[int]) -> Any:
         return value if value in _STORABLE_INTEGERS else str(Decimal(value))
     if kind is float:
         return value if math.isfinite(value) else json.dumps(value)
-    if id(value) in parents:
+    parents = trail.parents
+    if id(value) in parents or id(value) in trail.circular:
+        trail.circular |= parents
         return "<circular reference>"
     if len(parents) >= _DEEPEST:
         return "<nested too deeply>"
-    parents.add(id(value))
+    parents[id(value)] = value
     try:
         if kind is dict:
-            return _convert_members(value, parents)
+            return _convert_members(value, trail)
         if kind is list:
-            return [_convert(member, parents) for member in value]
-        return _convert(_simpler(value), parents)
+            return [_convert(member, trail) for member in value]
+        return _convert(_simpler(value), trail)
     except Exception as error:
         return f"<{kind.__name__} that could not be converted: {type(error).__name__}>"
     finally:
-        parents.remove(id(value))
+        del parents[id(value)]
 
 
-def _convert_members(members: dict[Any, Any], parents: set[int]) -> JsonObject:
+def _convert_members(members: dict[Any, Any], trail: _Trail) -> JsonObject:
     converted: JsonObject = {}
     for key, member in members.items():
-        plain = _convert(key, parents)
+        plain = _convert(key, trail)
         name = spelling = plain if isinstance(plain, str) else dumps(plain)
         # Keys such as 1 and "1" are spelt alike, and neither value may be lost.
         twins = 1
         while name in converted:
             twins += 1
             name = f"{spelling} ({twins})"
-        converted[name] = _convert(member, parents)
+        converted[name] = _convert(member, trail)
     return converted
 
 
@@ -97,7 +110,7 @@ def _simpler(value: Any) -> Any:
             return float(value)
         case bytes() | bytearray() | memoryview():
             return _text_of(bytes(value))
-        case type():
+        case type() | UserString():
             return str(value)
         case BaseModel():
             return _dump_model(value)
@@ -130,7 +143,7 @@ def _by_protocol(value: Any) -> Any:
         return drained(iter(value))
     try:
         return to_jsonable_python(value)
-    except PydanticSerializationError:
+    except (PydanticSerializationError, TypeError):
         return _described(value)
 
 
@@ -185,6 +198,18 @@ def _well_formed(text: str) -> str:
 def dumps(value: object) -> str:
     """Write JSON in the fewest tokens."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def resolve_reference(root: Any, reference: str) -> Any:
+    """What a `$ref` such as `#/$defs/Item` points to in `root`, or None."""
+    start, *steps = unquote(reference).split("/")
+    try:
+        for step in steps:
+            key = step.replace("~1", "/").replace("~0", "~")
+            root = root[int(key) if isinstance(root, list) else key]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return root if start == "#" else None
 
 
 def input_path(steps: Iterable[str | int]) -> str:

@@ -1,5 +1,6 @@
 """Arguments that the application supplies: cut from the schema, and put back for the call."""
 
+import difflib
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from urllib.parse import unquote
 
 from ..concurrency import call_function
 from ..errors import ArgumentError, ConfigurationError, InvalidArguments
-from ..jsonvalue import JsonObject, input_path, to_json
+from ..jsonvalue import JsonObject, input_path, resolve_reference, to_json
 from ..operations import Operation
 from .per_run import resolved, secrets_among
 from .redaction import redact, redacting
@@ -26,9 +27,15 @@ def check_supply(
     """Refuse a misspelt key, which would leave the real argument to the model."""
     for key in supply if operations else ():
         if not any(_Schema(operation.parameters).locate(key) for operation in operations):
+            known = {
+                name for each in operations for name in _Schema(each.parameters).shallow_keys()
+            }
+            hint = "A nested argument is written with dots, as 'query.tenant'."
+            if nearest := difflib.get_close_matches(key, known, n=1):
+                hint = f"Did you mean {nearest[0]!r}?"
             raise ConfigurationError(
                 f"No function of controller {controller!r} takes {key!r}, which supply= names. "
-                "Check its spelling. A nested argument is written with dots, as 'query.tenant'."
+                + hint
             )
 
 
@@ -144,19 +151,25 @@ class _Schema:
                 return (name, *rest)
         return None
 
+    def shallow_keys(self) -> Iterator[str]:
+        for name, member in self._properties(self.root):
+            yield name
+            yield from (f"{name}.{inner}" for inner, _ in self._properties(member))
+
     def without(self, schema: Any, path: Path, seen: tuple[str, ...] = ()) -> Any:
         if not isinstance(schema, dict):
             return schema
         schema = dict(schema)
-        if (reference := schema.get("$ref")) and reference not in seen:
-            if self.locate(".".join(path), target := self._target(reference)):
-                # Copied in, because other arguments may share the definition.
-                del schema["$ref"]
-                if {"properties", "required", "$ref", *_COMBINERS} & schema.keys():
-                    schema["allOf"] = [target, *schema.get("allOf", ())]
-                else:
-                    schema = {**target, **schema}
-                return self.without(schema, path, (*seen, reference))
+        reference = schema.get("$ref", "")
+        target = resolve_reference(self.root, reference)
+        if target and reference not in seen and self.locate(".".join(path), target):
+            # Copied in, because other arguments may share the definition.
+            del schema["$ref"]
+            if {"properties", "required", *_COMBINERS} & schema.keys():
+                schema["allOf"] = [target, *schema.get("allOf", ())]
+            else:
+                schema = {**target, **schema}
+            return self.without(schema, path, (*seen, reference))
         for keyword in schema.keys() & _COMBINERS:
             schema[keyword] = [self.without(branch, path, seen) for branch in schema[keyword]]
         for keyword in schema.keys() & {"items", *_CONDITIONALS}:
@@ -216,14 +229,7 @@ class _Schema:
                 waiting += [branch for keyword in _COMBINERS for branch in part.get(keyword, ())]
                 waiting += [part.get(keyword) for keyword in ("items", *_CONDITIONALS)]
                 if "$ref" in part:
-                    waiting.append(self._target(part["$ref"]))
-
-    def _target(self, reference: str) -> Any:
-        target: Any = self.root
-        for step in unquote(reference).split("/")[1:]:
-            step = step.replace("~1", "/").replace("~0", "~")
-            target = target[int(step)] if isinstance(target, list) else target.get(step, {})
-        return target
+                    waiting.append(resolve_reference(self.root, part["$ref"]))
 
 
 def _places(value: Any, path: Path) -> Iterator[tuple[str | int, ...]]:

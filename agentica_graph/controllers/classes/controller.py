@@ -98,7 +98,9 @@ class _Builder:
 
     def _needs_self(self, name: str) -> bool:
         cls = self._target
-        if not inspect.isclass(cls) or not inspect.isfunction(inspect.getattr_static(cls, name)):
+        if not inspect.isclass(cls) or isinstance(
+            inspect.getattr_static(cls, name), staticmethod | classmethod
+        ):
             return False
         if self._callback is None:
             raise ConfigurationError(

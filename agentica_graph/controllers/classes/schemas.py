@@ -2,16 +2,17 @@
 
 import dataclasses
 import sys
+import types
 import typing
 from collections.abc import Mapping
 from typing import Any
 
 import typing_extensions
-from pydantic import ValidationError
+from pydantic import GetCoreSchemaHandler, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ...errors import ArgumentError
+from ...errors import ArgumentError, InvalidArguments
 from ...jsonvalue import input_path, to_json
 
 
@@ -28,6 +29,12 @@ class ArgumentSchemas(GenerateJsonSchema):
             schema.pop("title", None)
         return value
 
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        described = super().default_schema(schema)
+        if to_json(described.get("default")) != described.get("default"):  # such as infinity
+            del described["default"]
+        return described
+
     # The formats "date-time" and "time" demand a UTC offset. Pydantic checks what these do not.
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         if schema.get("tz_constraint") == "aware":
@@ -38,7 +45,7 @@ class ArgumentSchemas(GenerateJsonSchema):
         return {"type": "string", "pattern": r"^\d\d:\d\d"}
 
 
-def argument_errors(error: ValidationError, arguments: Any) -> list[ArgumentError]:
+def refusal(error: ValidationError, arguments: Any) -> InvalidArguments:
     """Pydantic's errors as feedback for the model."""
     errors = []
     for detail in error.errors(include_url=False):
@@ -55,7 +62,7 @@ def argument_errors(error: ValidationError, arguments: Any) -> list[ArgumentErro
             found = ArgumentError(path=input_path(steps), expected=expected, value=to_json(value))
         if found not in errors:
             errors.append(found)
-    return errors
+    return InvalidArguments("; ".join(found["expected"] for found in errors), errors)
 
 
 def _keys(value: Any) -> Any:
@@ -86,11 +93,17 @@ def admit_typed_dicts(annotation: Any, names: Mapping[str, Any], seen: set[type]
 
 
 def _delegate_to_twin(cls: Any, hints: dict[str, Any]) -> None:
-    twin = typed_dict(cls.__name__, typed_dict_fields(cls, hints))
-    twin.__doc__ = cls.__doc__
-    cls.__get_pydantic_core_schema__ = staticmethod(
-        lambda _, handler: handler.generate_schema(twin)
-    )
+    body = {"__annotations__": typed_dict_fields(cls, hints), "__doc__": cls.__doc__}
+    bases: list[Any] = [typing_extensions.TypedDict]
+    if variables := getattr(cls, "__parameters__", ()):
+        bases.append(typing.Generic[variables])  # type: ignore[index]
+    twin: Any = types.new_class(cls.__name__, tuple(bases), exec_body=lambda ns: ns.update(body))
+
+    def schema(source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        arguments = typing.get_args(source)
+        return handler.generate_schema(twin[arguments] if arguments else twin)
+
+    cls.__get_pydantic_core_schema__ = staticmethod(schema)
 
 
 def typed_dict_fields(cls: Any, hints: dict[str, Any]) -> dict[str, Any]:

@@ -8,18 +8,18 @@ from inspect import Parameter
 from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired
 
-import docstring_parser
 import pydantic_core
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from ...errors import ConfigurationError, InvalidArguments
+from ...errors import ConfigurationError
 from ...jsonvalue import JsonObject, to_json
+from .docstrings import read_docstring
 from .members import namespace_of
 from .schemas import (
     ArgumentSchemas,
     admit_typed_dicts,
-    argument_errors,
+    refusal,
     typed_dict,
     typed_dict_fields,
 )
@@ -55,7 +55,7 @@ class Signature:
             **namespace_of(inner),
         }
         self._parameters = self._read_parameters(function)[unbound:]
-        self.description, self._notes = _read_docstring(inner)
+        self.description, self._notes = read_docstring(inner)
 
         fields, options = self._fields(supplied)
         own = {name: fields.pop(name) for name in supplied if name in fields}
@@ -73,10 +73,13 @@ class Signature:
             # As JSON, so that strict models take a date or a tuple in the only form JSON has.
             values: dict[str, Any] = self._adapter.validate_json(pydantic_core.to_json(given))
             if self._supplied_adapter:
-                values |= self._supplied_adapter.validate_python(own)
+                values |= self._supplied_adapter.validate_python(own, by_name=True)
         except ValidationError as error:
-            errors = argument_errors(error, arguments)
-            raise InvalidArguments("; ".join(e["expected"] for e in errors), errors) from None
+            raise refusal(error, arguments) from None
+        for name, original in own.items():
+            # Validation copies a list or a dict, and the application may expect changes to its own.
+            if isinstance(original, list | dict | set) and values[name] == original:
+                values[name] = original
         return values
 
     def bind(self, arguments: JsonObject) -> tuple[list[Any], dict[str, Any]]:
@@ -137,7 +140,8 @@ class Signature:
         default = parameter.default
         if isinstance(default, FieldInfo):
             annotation, default = Annotated[annotation, default], Parameter.empty
-        note = self._notes.get(parameter.name)
+        remarks = [text for text in getattr(annotation, "__metadata__", ()) if type(text) is str]
+        note = remarks[0] if remarks else self._notes.get(parameter.name)
         if note and not FieldInfo.from_annotation(annotation).description:
             annotation = Annotated[annotation, Field(description=note)]
         if default is Parameter.empty:
@@ -198,21 +202,3 @@ def _shown_default(default: Any) -> Any:
     except (ValueError, TypeError):
         return None
     return shown if shown == to_json(shown) else None
-
-
-def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
-    """The description, and the note on each parameter."""
-    text = inspect.getdoc(function) or ""
-    parsed = docstring_parser.parse(text)
-    notes = {
-        name.strip(" *\\"): " ".join(parameter.description.split())
-        for parameter in parsed.params
-        for name in parameter.arg_name.split(",")
-        if parameter.description
-    }
-    paragraphs = [(parsed.description or "").strip()]
-    for section in parsed.meta:
-        if section.description and not isinstance(section, docstring_parser.DocstringParam):
-            heading = " ".join([section.args[0].replace("_", " ").capitalize(), *section.args[1:]])
-            paragraphs.append(f"{heading}: {section.description}")
-    return "\n".join(filter(None, paragraphs)), notes

@@ -7,9 +7,9 @@ from langchain_core.tools import BaseTool, Tool
 from langchain_core.utils.function_calling import convert_to_openai_function
 from pydantic import BaseModel, PydanticUserError, ValidationError
 
-from ...errors import ConfigurationError, InvalidArguments
+from ...errors import ConfigurationError
 from ...jsonvalue import JsonObject
-from .schemas import ArgumentSchemas, argument_errors
+from .schemas import ArgumentSchemas, refusal
 
 
 class LangChainTool:
@@ -44,8 +44,7 @@ class LangChainTool:
             if self._model:
                 self._model.model_validate(arguments)
         except ValidationError as error:
-            errors = argument_errors(error, arguments)
-            raise InvalidArguments("; ".join(e["expected"] for e in errors), errors) from None
+            raise refusal(error, arguments) from None
 
     async def run(self, arguments: JsonObject) -> Any:
         self.convert(arguments)

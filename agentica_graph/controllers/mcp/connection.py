@@ -5,7 +5,7 @@ import atexit
 import contextvars
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -63,7 +63,7 @@ class Connection:
             await session.close()
         session = await self._connected()
         try:
-            result = await call_tool(session.client, name, arguments, timeout)
+            result = await session.call(name, arguments, timeout)
         except (ConnectionClosedError, SessionNotFoundError) as error:
             raise ConnectionError(
                 f"The connection to the server was lost ({error}). "
@@ -76,9 +76,10 @@ class Connection:
         await session.settle()
         return result
 
-    async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+    def close(self) -> Awaitable[None]:
+        """Takes effect at once, so that no call starts on a session that is about to end."""
+        session, self._session = self._session, None
+        return session.close() if session else asyncio.sleep(0)
 
     async def _connected(self) -> "_Session":
         if self._session is None or self._session.ended:
@@ -104,6 +105,7 @@ class _Session:
         self._ready = asyncio.Event()
         self._closing = asyncio.Event()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + timeout)
+        self._calls: set[anyio.CancelScope] = set()
         self._stale = False
         self._refresh: asyncio.Task[None] | None = None
         self._listener: asyncio.Task[None] | None = None
@@ -123,6 +125,16 @@ class _Session:
         if self._failure:
             reason = f"{self._failure.rstrip('.')}. {self.clues()}".strip()
             raise ConnectionError(f"Could not connect to the server: {reason}")
+
+    async def call(self, name: str, arguments: JsonObject, timeout: float | None) -> CallToolResult:
+        # A server in this process runs the tool in the caller's task, which closing would miss.
+        with anyio.CancelScope() as scope:
+            self._calls.add(scope)
+            try:
+                return await call_tool(self.client, name, arguments, timeout)
+            finally:
+                self._calls.remove(scope)
+        raise ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
 
     async def is_alive(self) -> bool:
         """Ask before a call is sent, because afterwards nobody can say whether it arrived."""
@@ -193,8 +205,9 @@ class _Session:
             await self._closing.wait()
             self._scope.deadline = anyio.current_time() + self._timeout
         finally:
-            for task in filter(None, (self._listener, self._refresh)):
-                task.cancel()
+            for work in (self._listener, self._refresh, *self._calls):
+                if work:
+                    work.cancel()
 
     async def _listen(self, listening: asyncio.Event) -> None:
         # When the stream is lost, `settle` listens anew and reads the list again.

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
@@ -31,6 +32,7 @@ logger = logging.getLogger("agentica_graph.mcp")
 _CLIENT_OPTIONS: dict[str, Any] = {"cache": None, "validate_tool_results": False}
 # An image is one event, and may be far larger than the SDK's default allows.
 _LARGEST_EVENT = 64 * 2**20
+_PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
 
 
 @dataclasses.dataclass
@@ -75,7 +77,11 @@ class Endpoint:
 
 class StdioEndpoint(Endpoint):
     def secrets(self) -> set[str]:
-        return secrets_among(self._server.env or {})
+        env = self._server.env or {}
+        # With a whole environment come PWD and DESKTOP_SESSION, whose values belong in results.
+        candidates = {name: value for name, value in env.items() if not _is_setting(name, value)}
+        words = " ".join([*self._server.args, *env.values()])
+        return secrets_among(candidates) | set(_PASSWORD_IN_URL.findall(words))
 
     @asynccontextmanager
     async def open(self, opening: Opening) -> AsyncIterator[Client]:
@@ -159,6 +165,11 @@ class HttpEndpoint(Endpoint):
             )
             async with http, Client(streams, **options) as client:
                 yield client
+
+
+def _is_setting(name: str, value: str) -> bool:
+    harmless = value.isalpha() or value.startswith("/")
+    return harmless and not re.search(r"(?i)(token|key|secret|pass(word)?)$", name)
 
 
 def endpoint_for(server: Any, transport: Transport | None) -> Endpoint:

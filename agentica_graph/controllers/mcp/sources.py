@@ -21,6 +21,7 @@ T = TypeVar("T")
 Headers = Mapping[str, Any] | FromContext
 
 MOST_CONNECTIONS = 64
+_MOST_TOOL_LISTS = 1024
 _BLOCKED_SECONDS = 2
 
 
@@ -42,11 +43,10 @@ class Connections:
     def listings(self) -> list[list[Tool]]:
         """The tools that this run's headers give; outside a run, those of every connection."""
         known = self._connections.copy()
-        connections = list(known.values())
+        connections: list[Connection | None] = list(known.values())
         with suppress(ConfigurationError):
-            if own := known.get(self._current_headers()):
-                connections = [own]
-        return [connection.tools for connection in connections if connection.tools is not None]
+            connections = [known.get(self._current_headers())]
+        return [each.tools for each in connections if each and each.tools is not None]
 
     async def update(self) -> None:
         await run_in_background(self._update(self._current_headers()))
@@ -87,11 +87,19 @@ class Connections:
                 self._connections.pop(headers, None)
 
     async def _close_surplus(self) -> None:
-        surplus = len(self._connections) - MOST_CONNECTIONS
-        if surplus > 0:
-            idle = [key for key, connection in self._connections.items() if not connection.users]
-            idle.sort(key=lambda key: self._connections[key].last_used)
-            await asyncio.gather(*(self._connections.pop(key).close() for key in idle[:surplus]))
+        known = self._connections
+        if len(known) <= MOST_CONNECTIONS:
+            return
+        idle = sorted((k for k in known if not known[k].users), key=lambda k: known[k].last_used)
+        connected = [known[key] for key in idle if not known[key].ended]
+        surplus = (
+            sum(bool(each.users) for each in known.values()) + len(connected) - MOST_CONNECTIONS
+        )
+        closing = [connection.close() for connection in connected[: max(surplus, 0)]]
+        # A tool list is kept far longer than its connection, since a turn may still be using it.
+        for key in idle[: max(len(known) - _MOST_TOOL_LISTS, 0)]:
+            closing.append(known.pop(key).close())
+        await asyncio.gather(*closing)
 
     def _current_headers(self) -> frozenset[tuple[str, str]]:
         given = resolved(self._headers)

@@ -10,6 +10,7 @@ from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolAnnotations
 
 from ...jsonvalue import JsonObject, dumps
 from ...operations import Operation, Result
+from .schemas import parameters_of
 
 
 async def list_tools(client: Client) -> list[Tool]:
@@ -45,18 +46,12 @@ def operation_of(tool: Tool, execute: Callable[[JsonObject], Any]) -> Operation:
     return Operation(
         tool.name,
         tool.description or tool.title or hints.title or "",
-        lambda: _parameters(tool.input_schema),
+        lambda: parameters_of(tool.input_schema),
         execute=execute,
         read_only=bool(hints.read_only_hint),
         destructive=False if hints.read_only_hint else hints.destructive_hint,
         protocol="mcp",
     )
-
-
-def _parameters(schema: JsonObject) -> JsonObject:
-    return {"type": "object", "properties": {}} | {
-        k: v for k, v in schema.items() if k != "$schema"
-    }
 
 
 def result_of(result: CallToolResult) -> Result:
