@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Collection, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from ..errors import InvalidArguments
+from ..errors import InvalidArguments, OutcomeUnknown
 from ..jsonvalue import to_json
 from ..operations import Result
 
@@ -66,6 +66,8 @@ def redact_error(error: Exception, secrets: Collection[str]) -> Exception:
         return InvalidArguments(message, redact(to_json(error.errors), secrets))
     if message == str(error):
         return error
+    if isinstance(error, OutcomeUnknown):
+        return OutcomeUnknown(message)
     stand_in: type[Exception] = type(type(error).__name__, (Exception,), {})
     return stand_in(message)
 

@@ -143,7 +143,7 @@ def test_a_mistake_in_building_names_its_fix(server, options, message):
 
 def test_a_late_call_fails_and_the_connection_goes_on(mcp_url):
     with McpController("test", mcp_url, timeout=0.5) as controller:
-        assert call(controller, "hang").value["name"] == "TimeoutError"
+        assert call(controller, "hang").value["name"] == "OutcomeUnknown"
         assert text(call(controller, "math.add", a=1, b=1)) == "2"
 
 
@@ -153,7 +153,7 @@ def test_a_request_for_input_is_refused(mode, tool):
     with McpController("test", Client(build(), mode=mode), timeout=10) as controller:
         execution = call(controller, tool)
     assert not execution.success
-    assert "TimeoutError" not in str(execution.value)
+    assert "OutcomeUnknown" not in str(execution.value)
 
 
 def test_a_client_with_a_callback_answers_a_request_for_input():

@@ -50,7 +50,7 @@ def test_a_dead_server_is_restarted_and_its_call_is_not_repeated(tmp_path):
     with McpController("test", STDIO) as controller:
         interrupted = call(controller, "crash", log=str(log))
         assert not interrupted.success
-        assert "was not repeated" in interrupted.value["message"]
+        assert interrupted.value["name"] == "OutcomeUnknown"
 
         idle = pid_of(controller)
         os.kill(idle, signal.SIGKILL)
@@ -80,7 +80,7 @@ def test_the_first_call_after_an_http_server_restarts_succeeds(kind):
         controller = McpController("test", servers.get(kind) or Client(servers["auto"], mode=kind))
     with serving(app(), urlsplit(address).port):
         assert text(call(controller, "math.add", a=1, b=2)) == "3"
-    assert not call(controller, "pid").success
+    assert call(controller, "pid").value["name"] == "ConnectionError"
     with serving(app(), urlsplit(address).port), controller:
         assert text(call(controller, "math.add", a=1, b=2)) == "3"
 
@@ -218,4 +218,15 @@ async def test_closing_ends_a_call_that_is_under_way(mode):
     running = asyncio.create_task(acall(controller, "wait"))
     await asyncio.to_thread(started.wait, 10)
     await controller.aclose()
-    assert "was not repeated" in (await asyncio.wait_for(running, 10)).value["message"]
+    assert (await asyncio.wait_for(running, 10)).value["name"] == "OutcomeUnknown"
+
+
+def test_a_gateways_time_out_leaves_the_outcome_unknown():
+    app = build().streamable_http_app()
+
+    async def gateway(scope, receive, send):
+        is_call = dict(scope.get("headers", ())).get(b"mcp-method") == b"tools/call"
+        await (Response(status_code=504) if is_call else app)(scope, receive, send)
+
+    with serving(gateway) as address, McpController("test", f"{address}/mcp") as controller:
+        assert call(controller, "pid").value["name"] == "OutcomeUnknown"

@@ -7,9 +7,10 @@ import jsonschema_rs
 import pytest
 from mcp import StdioServerParameters
 
-from agentica_graph import McpController
+from agentica_graph import Agentica, Config, McpController
+from agentica_graph.testing import ScriptedModel
 
-from .support import call, corrected, text
+from .support import call, corrected, executions, script, text
 
 pytestmark = pytest.mark.integration
 
@@ -74,6 +75,19 @@ def test_a_file_is_written_and_read(files, tmp_path):
 def test_hints_tell_reads_from_writes(files):
     hints = {op.function: (op.read_only, op.destructive) for op in files.operations}
     assert (hints["read_text_file"], hints["write_file"]) == ((True, False), (False, True))
+
+
+def test_a_write_waits_for_approval_and_a_read_does_not(files, tmp_path):
+    note = tmp_path / "note.txt"
+    model = ScriptedModel(
+        *script("write_file", path=str(note), content="hello"),
+        *script("read_text_file", path=str(note)),
+    )
+    agent = Agentica(model, [files], config=Config(approve="writes"))
+    assert agent.conversate("Write it.").pending
+    assert not note.exists()
+    agent.resume(approve=True)
+    assert text(executions(agent.conversate("Read it."))[0]) == "hello"
 
 
 def test_a_tools_error_is_a_failed_execution(files, tmp_path):

@@ -18,10 +18,11 @@ from agentica_graph import (
     InvalidArguments,
     Operation,
     Result,
+    build_graph,
 )
 from agentica_graph.testing import ScriptedModel, calls, says, selects
 
-from .support import acall, call, corrected
+from .support import call, corrected
 
 TOKEN = "tk/4f9a 27c1"
 USER = {"user_id": FromContext("user")}
@@ -224,14 +225,21 @@ def test_a_secret_reaches_no_state_checkpoint_event_or_request():
     assert "PermissionError" in repr(agent.state)
 
 
-async def test_concurrent_runs_never_see_each_others_values():
+async def test_concurrent_runs_of_one_graph_never_see_each_others_values():
     everyone = asyncio.Barrier(10)
 
     async def whoami(user_id: str):
         await everyone.wait()
         return user_id
 
+    def reply(request):
+        return selects("whoami") if "selectFunctions" in request.tools else calls("whoami")
+
     controller = ClassController("c", [whoami], supply=USER)
+    model = ScriptedModel(*[reply] * 20)
+    graph = build_graph(model, [controller], nodes={"describe": False}).compile()
     users = [f"user-{n}" for n in range(10)]
-    runs = await asyncio.gather(*(acall(controller, "whoami", {"user": user}) for user in users))
-    assert [run.value for run in runs] == users
+    runs = [graph.ainvoke({"prompt": "Who am I?"}, context={"user": user}) for user in users]
+    states = await asyncio.wait_for(asyncio.gather(*runs), 30)
+    seen = [h["value"] for state in states for h in state["histories"] if h["type"] == "execute"]
+    assert seen == users

@@ -35,7 +35,9 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     except OSError as error:
         raise ConfigurationError(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError as error:
-        raise ConfigurationError(f"{file} is not valid JSON: {error}.") from None
+        raise ConfigurationError(
+            f"{file} must be plain JSON, with no comments or trailing commas: {error}."
+        ) from None
     servers = isinstance(document, dict) and (document.get("mcpServers") or document.get("servers"))
     if not servers or not isinstance(servers, dict):
         raise ConfigurationError(

@@ -18,7 +18,7 @@ from mcp.types import CallToolResult, Tool
 from ...concurrency import background_loop
 from ...jsonvalue import JsonObject
 from .endpoints import Endpoint, HttpEndpoint, Opening, logger
-from .tools import call_tool, list_tools
+from .tools import call_tool, list_tools, unanswered
 
 _PROBE_SECONDS = 2
 
@@ -64,14 +64,12 @@ class Connection:
         session = await self._connected()
         try:
             result = await session.call(name, arguments, timeout)
-        except (ConnectionClosedError, SessionNotFoundError) as error:
-            raise ConnectionError(
-                f"The connection to the server was lost ({error}). "
-                "The call may have taken effect, and was not repeated."
-            ) from None
         except MCPError as error:
-            if isinstance(self._endpoint, HttpEndpoint) and session.clues():
-                raise MCPError(error.code, f"{error}. {session.clues()}", error.data) from None
+            status = session.clues() if isinstance(self._endpoint, HttpEndpoint) else ""
+            if status.startswith(("HTTP 502", "HTTP 504")):  # A gateway gave up on the server.
+                raise unanswered(status.rstrip(".")) from None
+            if status:
+                raise MCPError(error.code, f"{error}. {status}", error.data) from None
             raise
         await session.settle()
         return result
@@ -134,7 +132,7 @@ class _Session:
                 return await call_tool(self.client, name, arguments, timeout)
             finally:
                 self._calls.remove(scope)
-        raise ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
+        raise unanswered("the connection was closed")
 
     async def is_alive(self) -> bool:
         """Ask before a call is sent, because afterwards nobody can say whether it arrived."""

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio
-from mcp import Client, MCPError
+import httpx2
+from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError
 from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolAnnotations
 
+from ...errors import OutcomeUnknown
 from ...jsonvalue import JsonObject, dumps
 from ...operations import Operation, Result
 from .schemas import parameters_of
@@ -34,11 +36,18 @@ async def list_tools(client: Client) -> list[Tool]:
 async def call_tool(
     client: Client, name: str, arguments: JsonObject, timeout: float | None
 ) -> CallToolResult:
-    with anyio.move_on_after(timeout):
-        return await client.call_tool(name, arguments)
-    raise TimeoutError(
-        f"The server did not answer within {timeout:g} seconds. The call may have taken effect."
-    )
+    try:
+        with anyio.move_on_after(timeout):
+            return await client.call_tool(name, arguments)
+    except (ConnectionClosedError, RequestTimeoutError) as error:
+        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+            raise ConnectionError("Could not connect to the server.") from None
+        raise unanswered(str(error)) from None
+    raise unanswered(f"{timeout:g} seconds passed")
+
+
+def unanswered(reason: str) -> OutcomeUnknown:
+    return OutcomeUnknown(f"The server gave no answer ({reason}). The call was not repeated.")
 
 
 def operation_of(tool: Tool, execute: Callable[[JsonObject], Any]) -> Operation:
