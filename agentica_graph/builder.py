@@ -2,16 +2,17 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, get_type_hints
+from typing import Any, Self, cast, get_type_hints
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
-from langgraph.graph import StateGraph
+from langgraph.graph import END, StateGraph
 from typing_extensions import is_typeddict
 
 from . import nodes as built_in
 from .bindings import Bindings
 from .catalogue import Controllers
+from .compiled import AgentGraph
 from .config import Config
 from .content import UserContent, to_contents
 from .context import NodeContext
@@ -64,6 +65,49 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         bound = BoundNode(name, function, self.bindings, self.channels.keys)
         return super().add_node(name, bound, **options)
 
+    def insert_before(self, existing: str, name: str, node: Any) -> Self:
+        """Add a node that takes over every edge into `existing`, and leads to it."""
+        self._check_place(existing, also=END)
+        if existing == "receive":
+            raise ConfigurationError(
+                "`receive` reads the input, so it comes first. Use insert_after('receive', ...)."
+            )
+        for source, branches in self.branches.items():
+            if any(branch.ends is None for branch in branches.values()):
+                raise ConfigurationError(
+                    f"The router after {source!r} could skip {name!r}, as it does not say where "
+                    "it leads. Give it a `path_map`, or a `Literal` return type."
+                )
+        self.add_node(name, node)
+        moved = {existing: name}
+        self.edges = {(start, moved.get(end, end)) for start, end in self.edges}
+        self.waiting_edges = {(starts, moved.get(end, end)) for starts, end in self.waiting_edges}
+        for branches in self.branches.values():
+            for key, branch in branches.items():
+                ends = {word: moved.get(end, end) for word, end in (branch.ends or {}).items()}
+                branches[key] = branch._replace(ends=ends)
+        return self.add_edge(name, existing)
+
+    def insert_after(self, existing: str, name: str, node: Any) -> Self:
+        """Add a node that follows `existing`, and takes over every edge out of it."""
+        self._check_place(existing)
+        self.add_node(name, node)
+        moved = {existing: name}
+        self.edges = {(moved.get(start, start), end) for start, end in self.edges}
+        self.waiting_edges = {
+            (tuple(moved.get(start, start) for start in starts), end)
+            for starts, end in self.waiting_edges
+        }
+        self.branches[name] = self.branches.pop(existing, {})
+        return self.add_edge(existing, name)
+
+    def compile(self, *args: Any, **options: Any) -> AgentGraph:
+        """As `StateGraph.compile`. The graph draws itself, with no network."""
+        graph = super().compile(*args, **options)
+        # LangGraph names the class that it builds, and offers no way to choose another.
+        graph.__class__ = AgentGraph
+        return cast(AgentGraph, graph)
+
     def context(
         self, node: str, prompt: UserContent | None = None, state: State | None = None
     ) -> NodeContext:
@@ -75,6 +119,12 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         visit = Visit(self.bindings, node, stage_of(node), state)
         visit.loop = None  # a notebook cell has a running loop, and may still call `ask`
         return NodeContext(visit)
+
+    def _check_place(self, existing: str, also: str | None = None) -> None:
+        if existing not in self.nodes and existing != also:
+            raise ConfigurationError(
+                f"There is no {existing!r} node in this graph. Choose from {', '.join(self.nodes)}."
+            )
 
 
 def _chosen_agents(choices: Mapping[str, Node | bool | None]) -> dict[str, Node]:

@@ -1,0 +1,72 @@
+"""`agentica-graph draw`: the picture of the stock graph, or of your own."""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import ConfigurationError
+
+
+def draw(
+    file: Annotated[
+        Path | None, typer.Argument(help="A .svg, .mmd or .txt file. With none, text is printed.")
+    ] = None,
+    graph: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:NAME",
+            help="Run this file, and draw the agent, builder or compiled graph of this name.",
+        ),
+    ] = None,
+    xray: Annotated[bool, typer.Option("--xray", help="Show subgraphs open.")] = False,
+    initialize: Annotated[bool, typer.Option("--initialize", help="With `initialize`.")] = False,
+    approve: Annotated[bool, typer.Option("--approve", help="With approval of calls.")] = False,
+    until_done: Annotated[bool, typer.Option("--until-done", help="With `until_done`.")] = False,
+    micro: Annotated[bool, typer.Option("--micro", help="The two-request mode.")] = False,
+) -> None:
+    """Draw the agent's graph. No model, key or network is needed."""
+    from ..display import Drawing
+
+    if graph and (initialize or approve or until_done or micro):
+        raise typer.BadParameter("Your graph has its own settings: only --xray goes with --graph.")
+    try:
+        compiled = _load(graph) if graph else _stock(initialize, approve, until_done, micro)
+        drawing = Drawing(compiled, xray=xray)
+        if file is None:
+            typer.echo(drawing.text, nl=False)
+        else:
+            drawing.save(file)
+    except (ConfigurationError, OSError) as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from None
+
+
+def _stock(initialize: bool, approve: bool, until_done: bool, micro: bool) -> Any:
+    from .. import Config, build_graph, plans
+    from ..testing import ScriptedModel
+
+    return build_graph(
+        ScriptedModel(),
+        config=Config(until_done=until_done, approve="writes" if approve else None),
+        nodes={"initialize": initialize},
+        plan=plans.micro if micro else plans.agentica,
+    ).compile()
+
+
+def _load(target: str) -> Any:
+    from langgraph.graph import StateGraph
+
+    path, _, name = target.rpartition(":")
+    if not path.endswith(".py") or not name.isidentifier():
+        raise ConfigurationError(
+            f"Write --graph as FILE.py:NAME, such as app.py:agent, not {target!r}."
+        )
+    sys.path.insert(0, str(Path(path).resolve().parent))  # as when Python runs the file
+    names = runpy.run_path(path)
+    if name not in names:
+        raise ConfigurationError(f"{path} defines no {name!r} at its top level.")
+    found = names[name]
+    return found.compile() if isinstance(found, StateGraph) else getattr(found, "graph", found)

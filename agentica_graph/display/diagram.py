@@ -1,0 +1,145 @@
+"""What a picture shows, in any format: nodes in reading order, and edges with their conditions."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Literal
+
+from langchain_core.runnables.graph import Node as GraphNode
+from langgraph.graph import END, START
+from langgraph.pregel import Pregel
+
+from .. import nodes as built_in
+from ..builder import GraphBuilder
+
+Kind = Literal["terminal", "plain", "model", "effect", "fallback", "yours"]
+
+_BUILT_IN: dict[str, tuple[Kind, str]] = {
+    "receive": ("plain", "record the message"),
+    "initialize": ("model", "chat until there is a task"),
+    "cancel": ("model", "drop withdrawn picks"),
+    "select": ("model", "pick functions"),
+    "call": ("model", "fill in arguments"),
+    "validate": ("plain", "check and correct calls"),
+    "check": ("plain", "against the schema"),
+    "correct": ("model", "show the errors"),
+    "approve": ("plain", "wait for a person"),
+    "execute": ("effect", "run the functions"),
+    "describe": ("model", "explain the results"),
+    "give_up": ("fallback", "say what stopped"),
+}
+
+
+@dataclass
+class Node:
+    """`visits` are the places of its runs in a turn, from 1. `inside` is its open subgraph."""
+
+    id: str
+    name: str
+    kind: Kind
+    caption: str = ""
+    inside: "Diagram | None" = None
+    visits: list[int] = field(default_factory=list)
+    reached: bool = True
+
+
+@dataclass
+class Edge:
+    """A `quiet` edge belongs to the fallback. In a turn's picture, only some are `taken`."""
+
+    source: str
+    target: str
+    label: str = ""
+    quiet: bool = False
+    taken: bool | None = None
+
+
+@dataclass
+class Diagram:
+    nodes: dict[str, Node]
+    edges: list[Edge]
+
+    def leaving(self, node_id: str) -> list[Edge]:
+        return [edge for edge in self.edges if edge.source == node_id]
+
+    def follow(self, path: list[str]) -> None:
+        """Mark the nodes and edges of a path as taken, and the others as not.
+
+        An edge that was not taken loses its words, so that the path stands out.
+        """
+        steps = set(pairwise(path))
+        for edge in self.edges:
+            edge.taken = (edge.source, edge.target) in steps
+            edge.label = edge.label if edge.taken else ""
+        for node in self.nodes.values():
+            node.reached = node.id in path
+
+
+def diagram_of(graph: Pregel[Any, Any, Any, Any], *, xray: bool, built: bool = False) -> Diagram:
+    """`built` says that this is the subgraph of a built-in node."""
+    drawn = graph.get_graph()
+    is_agent = isinstance(getattr(graph, "builder", None), GraphBuilder)
+    nodes = {key: _node(node, is_agent, built) for key, node in drawn.nodes.items()}
+    for key, subgraph in graph.get_subgraphs() if xray else ():
+        if isinstance(subgraph, Pregel):
+            is_ours = is_agent and nodes[key].kind != "yours"
+            nodes[key].inside = diagram_of(subgraph, xray=True, built=is_ours)
+    edges = [
+        Edge(
+            edge.source,
+            edge.target,
+            printable(_conditions(graph, edge.source, edge.target) or str(edge.data or "")),
+            quiet="fallback" in (nodes[edge.source].kind, nodes[edge.target].kind),
+        )
+        for edge in drawn.edges
+    ]
+    return Diagram({key: nodes[key] for key in _reading_order(list(nodes), edges)}, edges)
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, which XML forbids and terminals obey."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def _node(node: GraphNode, is_agent: bool, built: bool) -> Node:
+    if node.id in (START, END):
+        return Node(node.id, node.id.strip("_"), "terminal")
+    function = getattr(node.data, "function", node.data)
+    own_names = [name for name in built_in.__all__ if getattr(built_in, name) is function]
+    kind: Kind
+    if built or own_names:
+        kind, caption = _BUILT_IN.get(own_names[0] if own_names else node.id, ("plain", ""))
+    elif is_agent and node.id in _BUILT_IN:
+        kind, caption = "yours", f"swapped: {_name_of(function)}"
+    else:
+        kind, caption = ("yours", "added") if is_agent else ("plain", "")
+    return Node(node.id, printable(node.id), kind, printable(caption))
+
+
+def _name_of(function: Any) -> str:
+    function = getattr(function, "func", None) or function  # a partial, or a Runnable
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _conditions(graph: Any, source: str, target: str) -> str:
+    """All the conditions between two nodes. LangGraph's own drawing keeps only the first."""
+    branches = getattr(getattr(graph, "builder", None), "branches", {}).get(source, {})
+    ends = [pair for branch in branches.values() for pair in (branch.ends or {}).items()]
+    return ", ".join(str(word) for word, end in ends if end == target and word != target)
+
+
+def _reading_order(declared: list[str], edges: list[Edge]) -> list[str]:
+    """An order in which only the edges that close a loop lead backwards."""
+    links = {(edge.source, edge.target) for edge in edges}
+    seen = {END}
+    finished: list[str] = []
+
+    def explore(source: str) -> None:
+        seen.add(source)
+        for target in reversed(declared):
+            if (source, target) in links and target not in seen:
+                explore(target)
+        finished.insert(0, source)
+
+    explore(START)
+    unreachable = [key for key in declared if key not in seen]
+    return [*finished, *unreachable, *([END] if END in declared else [])]
