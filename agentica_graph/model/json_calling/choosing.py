@@ -16,9 +16,9 @@ NO_FUNCTION = "Small talk, general knowledge, and anything else."
 
 @dataclass(frozen=True)
 class Choice:
-    """The names that the model chose, if any, and what it took the user to want."""
+    """The name that the model chose, if any, and what it took the user to want."""
 
-    names: list[str]
+    name: str | None
     wants: str
 
 
@@ -55,14 +55,17 @@ async def cancel(request: Request, send: Send) -> Reply:
 
 
 async def select(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    if request.pending and len(conversation.turn) == 1:
+        # `cancel` took the message for the awaited answer. Alone, "1002" would suggest anything.
+        return Reply()
     try:
-        choice = await choose(request, send, request.instructions, request.listed, second=True)
+        choice = await choose(request, send, request.instructions, request.listed)
     except Unreadable as unreadable:
         return unreadable.as_call(SELECT_FUNCTIONS.name)
     # "Never mind" follows the very request that it withdraws, which the model may pick again.
-    withdrawn = Conversation(request).withdrawn()
-    if names := [name for name in choice.names if name not in withdrawn]:
-        return naming(SELECT_FUNCTIONS, names, choice.wants)
+    if choice.name and choice.name not in conversation.withdrawn():
+        return naming(SELECT_FUNCTIONS, [choice.name], choice.wants)
     if request.needs_text and not request.pending:
         return await wording.answer(request, send)
     return Reply()
@@ -75,24 +78,19 @@ async def choose(
     functions: Sequence[Operation | Tool],
     *,
     none: str | None = NO_FUNCTION,
-    second: bool = False,
 ) -> Choice:
-    """Ask which function fits. `none` says when none does; `second` allows one more."""
+    """Ask which function fits. `none` says when none does."""
     conversation = Conversation(request)
     described = {each.name: wording.first_line(each.description) for each in functions}
     names = list(described)
     if none:
         described[_unused("none", described)] = none
     listing = "\n".join(["Functions:", *(f"- {name}: {text}" for name, text in described.items())])
-    schema = _schema(function=list(described))
-    if second:
-        # Not a list, which a small model fills up with whatever comes next in the catalogue.
-        schema["properties"]["second_request"] = {"enum": [None, *names]}
-        schema["required"].append("second_request")
     messages = conversation.messages([listing, instructions], conversation.question())
-    answer = await ask_for_object(send, messages, schema)
-    chosen = [answer.get("function"), answer.get("second_request") if second else None]
-    return Choice([name for name in chosen if name in names], str(answer.get("wants", "")))
+    # One name: a small model fills a list, or a second slot, with functions nobody asked for.
+    answer = await ask_for_object(send, messages, _schema(function=list(described)))
+    name = answer.get("function")
+    return Choice(name if name in names else None, str(answer.get("wants", "")))
 
 
 def _schema(**options: Sequence[str]) -> JsonObject:

@@ -21,8 +21,10 @@ class Conversation:
 
     Attributes:
         earlier: The latest earlier turns, each a list of histories.
-        turn: The histories after the user's latest message.
+        turn: The histories from the user's latest message on.
         prompt: The text of that message.
+        attachments: Its images, audio and files.
+        executions: This turn's `execute` histories.
     """
 
     def __init__(self, request: Request) -> None:
@@ -34,8 +36,12 @@ class Conversation:
             turns[-1].append(history)
         *earlier, self.turn = turns
         self.earlier = _latest(earlier)
-        self._contents = [part for history in self.turn for part in history.get("contents", ())]
-        self.prompt = text_of(self._contents)
+        contents = [part for history in self.turn for part in history.get("contents", ())]
+        self.prompt = text_of(contents)
+        self.attachments = [part for part in contents if part["type"] != "text"]
+        self._notes = [
+            each["text"] for each in request.histories if each["type"] == "systemMessage"
+        ]
         self.executions = [history for history in self.turn if history["type"] == "execute"]
 
     def withdrawn(self) -> set[str]:
@@ -59,6 +65,13 @@ class Conversation:
         current = [f"Request: {self.prompt}", *(f"Done: {result}" for result in self.results())]
         return "\n".join(["Earlier:", *earlier] if earlier else []), "\n".join(current)
 
+    def sources(self) -> str:
+        """The text that a value may come from: what the model is shown, less its own words."""
+        given = [each for turn in self.earlier for each in turn if each["type"] not in _ANSWERS]
+        errors = [feedback.text for feedback in self._request.feedback]
+        standing = [self._request.common, *self._notes]
+        return "\n".join([*standing, *_lines(given), self.prompt, *self.results(), *errors])
+
     def last_answer(self) -> str:
         return "".join(message["content"] for message in self.dialogue()[-1:])
 
@@ -81,24 +94,11 @@ class Conversation:
 
     def messages(self, system: Sequence[str], user: Sequence[str]) -> list[JsonObject]:
         """A system message and a user message, with this turn's images and files."""
-        notes = [
-            each["text"] for each in self._request.histories if each["type"] == "systemMessage"
-        ]
-        text = "\n\n".join(filter(None, user))
-        attached = [part for part in self._contents if part["type"] != "text"]
+        standing = [self._request.common, *system, *self._notes]
+        text = {"type": "text", "text": "\n\n".join(filter(None, user))}
         return [
-            {
-                "role": "system",
-                "content": "\n\n".join(
-                    part.strip() for part in (self._request.common, *system, *notes) if part
-                ),
-            },
-            {
-                "role": "user",
-                "content": to_openai([{"type": "text", "text": text}, *attached])
-                if attached
-                else text,
-            },
+            {"role": "system", "content": "\n\n".join(filter(None, standing))},
+            {"role": "user", "content": to_openai([text, *self.attachments])},
         ]
 
 

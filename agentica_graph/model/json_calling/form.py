@@ -87,7 +87,9 @@ class Form:
         missing: list[str] = []
         for member in field.members:
             value, needed = self._read(member, filled)
-            stated = value is not None if member.members is None else bool(value)
+            stated = any(
+                filled.get(self._labels[leaf.path]) is not None for leaf in member.leaves()
+            )
             if member.required and member.nullable and not stated:
                 values[member.path[-1]] = None
             elif member.required or (stated and value != member.schema.get("default")):
@@ -156,7 +158,7 @@ class Form:
                 definitions[name] = self._shape(self._resolve(declared), definitions)
             return {"$ref": f"#/$defs/{name}"}
         schema = self._resolve(declared)
-        shape = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
+        shape: JsonObject = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
         if "properties" in schema:
             members = schema["properties"]
             shape["properties"] = {

@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+
+import httpx
+import pytest
+
+from agentica_graph import Agentica, ConfigurationError, ModelError
+from agentica_graph.demo import Shop
+from agentica_graph.local import LocalModel
+
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+needs_extra = pytest.mark.skipif(not find_spec("xllamacpp"), reason="needs the `local` extra")
+
+
+def is_served(url):
+    try:
+        return httpx.get(f"{url}/health").is_success
+    except httpx.TransportError:
+        return False
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+
+    with pytest.raises(ConfigurationError, match=r'pip install "\.\[local\]"'):
+        LocalModel()
+
+
+@needs_extra
+def test_a_file_that_is_missing_or_no_gguf_is_refused(tmp_path):
+    (tmp_path / "page.gguf").write_text("<html>")
+
+    with pytest.raises(ConfigurationError, match="There is no file"):
+        LocalModel(tmp_path / "absent.gguf")
+    with pytest.raises(ConfigurationError, match="not a GGUF file"):
+        LocalModel(tmp_path / "page.gguf")
+
+
+@needs_extra
+def test_a_damaged_file_reports_what_llama_cpp_said(tmp_path):
+    (tmp_path / "half.gguf").write_bytes(b"GGUF\x03\0\0\0")
+
+    with pytest.raises(ModelError, match="failed to"), LocalModel(tmp_path / "half.gguf"):
+        pass
+
+
+@needs_extra
+@pytest.mark.integration
+def test_an_interrupted_conversion_leaves_no_model_file(tmp_path, monkeypatch):
+    from agentica_graph.local.download import install
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gguf.quantize", interrupt)
+
+    with pytest.raises(KeyboardInterrupt):
+        install(TINY, tmp_path / "tiny.gguf")
+    assert [path for path in tmp_path.iterdir() if path.suffix != ".lock"] == []
+
+
+@needs_extra
+@pytest.mark.integration
+def test_a_real_model_is_asked_and_keeps_to_the_schema(capfd):
+    def select(state, ctx):
+        return ctx.select("get_order")  # 135M parameters are too few to choose well.
+
+    with Shop() as shop, LocalModel(TINY, threads=1) as vendor:
+        capfd.readouterr()
+        with Agentica(vendor, shop.controllers(), nodes={"select": select}) as agent:
+            responses = []
+            agent.on("response", lambda event: responses.append(event.to_json()["completion"]))
+            turn = agent.conversate("Show order 1002")
+        assert is_served(vendor.model.openai_api_base)
+
+    assert list(json.loads(responses[0]["choices"][0]["message"]["content"])) == ["order_id"]
+    assert turn.text
+    assert agent.token_usage.to_json()["call"]["output"]["total"] > 0
+    assert capfd.readouterr() == ("", "")
+    assert not is_served(vendor.model.openai_api_base)
+
+
+@needs_extra
+@pytest.mark.integration
+def test_the_server_ends_when_its_program_dies():
+    program = (
+        "import os; from agentica_graph.local import LocalModel\n"
+        f"with LocalModel({TINY!r}, threads=1) as vendor:\n"
+        "    print(vendor.model.openai_api_base, flush=True); os._exit(1)"
+    )
+    url = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+
+    deadline = time.monotonic() + 10
+    while is_served(url.strip()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert url.startswith("http://127.0.0.1:")
+    assert not is_served(url.strip())
