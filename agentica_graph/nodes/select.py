@@ -1,20 +1,31 @@
 """Pick the functions that a request needs, from names and descriptions alone."""
 
 import math
+import warnings
 from collections.abc import Sequence
+from weakref import WeakSet
 
+from ..catalogue import Controllers
 from ..concurrency import gather
 from ..context import NodeContext
 from ..jsonvalue import JsonObject
 from ..model.internal_tools import SELECT_FUNCTIONS
+from ..model.tool_calling import listing
 from ..operations import Operation
 from ..stack import difference
 from ..state import State, Update
 from .picking import ask_to_pick
 
+_VERY_MANY = 300
+_CHARACTERS_PER_TOKEN = 4
+
+_warned: WeakSet[Controllers] = WeakSet()
+
 
 async def select(state: State, ctx: NodeContext) -> Update:
     """Put candidates on the stack, or answer when no function is needed."""
+    if len(ctx.operations) > _VERY_MANY:
+        _warn_of_cost(ctx)
     return await select_among(ctx.operations, ctx)
 
 
@@ -24,6 +35,11 @@ async def select_among(operations: Sequence[Operation], ctx: NodeContext) -> Upd
         update = await _select_in_groups(operations, ctx)
     else:
         update = await _select_once(operations, ctx) if operations else Update()
+    return await concluded(update, ctx)
+
+
+async def concluded(update: Update, ctx: NodeContext) -> Update:
+    """The update, with an answer in words if it leaves nothing to call and says nothing."""
     answered = any(not history.get("interim") for history in update.get("histories", ()))
     if update.get("select") or answered or ctx.stack or ctx.visit.reselecting:
         return update
@@ -31,14 +47,14 @@ async def select_among(operations: Sequence[Operation], ctx: NodeContext) -> Upd
 
 
 async def _select_once(operations: Sequence[Operation], ctx: NodeContext) -> Update:
-    picked = await ask_to_pick(ctx, SELECT_FUNCTIONS, operations, note=_note(ctx), stream=True)
+    picked = await ask_to_pick(ctx, SELECT_FUNCTIONS, operations, note=situation(ctx), stream=True)
     return picked.said | {"select": picked.entries}
 
 
 async def _select_in_groups(operations: Sequence[Operation], ctx: NodeContext) -> Update:
     size = math.ceil(len(operations) / math.ceil(len(operations) / ctx.config.capacity))
     answers = await gather(
-        ask_to_pick(ctx, SELECT_FUNCTIONS, operations[start : start + size], note=_note(ctx))
+        ask_to_pick(ctx, SELECT_FUNCTIONS, operations[start : start + size], note=situation(ctx))
         for start in range(0, len(operations), size)
     )
     entries: list[JsonObject] = []
@@ -63,9 +79,25 @@ async def _answer_in_words(ctx: NodeContext) -> Update:
     return Update(problem="the model gave no answer")
 
 
-def _note(ctx: NodeContext) -> str:
+def situation(ctx: NodeContext) -> str:
+    """What the model must know of the turn so far, to pick well."""
     if ctx.visit.reselecting:
         return f"The task is under way. Pick the functions for its next step: {ctx.prompt}"
     if ctx.stack:
         return f"Already picked: {', '.join(entry.operation.name for entry in ctx.stack)}"
     return ""
+
+
+def _warn_of_cost(ctx: NodeContext) -> None:
+    if ctx.visit.bindings.controllers in _warned:
+        return
+    _warned.add(ctx.visit.bindings.controllers)
+    count = len(ctx.operations)
+    requests = math.ceil(count / ctx.config.capacity)
+    tokens = sum(len(listing(each)) for each in ctx.operations) // _CHARACTERS_PER_TOKEN
+    warnings.warn(
+        f"Selecting among {count:,} functions costs about {round(tokens, -2):,} tokens a turn, in "
+        f"{requests} request{'s' * (requests > 1)}. To show the model a shortlist, pass "
+        "nodes={'select': SearchSelect()}, from agentica_graph.retrieval.",
+        stacklevel=1,
+    )

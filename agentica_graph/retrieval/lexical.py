@@ -1,0 +1,57 @@
+"""Match words: BM25F over an operation's name, description and parameters."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from ..operations import Operation
+from .inputs import Input
+from .stores import Array
+from .words import terms
+
+_FIELD_WEIGHTS = (2.0, 1.0, 0.3)
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.75
+
+
+class LexicalIndex:
+    def __init__(self, operations: Sequence[Operation], inputs: Sequence[Sequence[Input]]) -> None:
+        self._size = len(operations)
+        counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        fields = zip(*map(_fields, operations, inputs), strict=True)
+        for weight, texts in zip(_FIELD_WEIGHTS, fields, strict=False):
+            documents = [terms(text) for text in texts]
+            usual = max(1.0, fmean(map(len, documents)))
+            for place, document in enumerate(documents):
+                worth = weight / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(document) / usual)
+                for term, count in Counter(document).items():
+                    counts[term][place] += count * worth
+        self._postings = {
+            term: (np.array(list(found)), self._weighted(np.array(list(found.values()))))
+            for term, found in counts.items()
+        }
+
+    def scores(self, query: str) -> Array:
+        """A row for each of the query's terms that is known, and a column for each operation."""
+        known = [term for term in dict.fromkeys(terms(query)) if term in self._postings]
+        scores = np.zeros((len(known), self._size), np.float32)
+        for row, term in zip(scores, known, strict=True):
+            places, weights = self._postings[term]
+            row[places] = weights
+        return scores
+
+    def _weighted(self, counts: Array) -> Array:
+        rarity = math.log(1 + (self._size - len(counts) + 0.5) / (len(counts) + 0.5))
+        return (rarity * counts / (counts + _SATURATION)).astype(np.float32)
+
+
+def _fields(operation: Operation, inputs: Sequence[Input]) -> tuple[str, str, str]:
+    names = [operation.controller, operation.function, operation.path or ""]
+    parameters = [*operation.tags]
+    for each in inputs:
+        meaning = str(each.schema.get("description", ""))[:200]
+        parameters += [each.name, meaning, *map(str, each.choices[:20])]
+    return " ".join(names), operation.description[:2000], " ".join(parameters)

@@ -1,0 +1,43 @@
+"""Search a list of operations."""
+
+from collections.abc import Iterable
+
+from langchain_core.embeddings import Embeddings
+
+from ..displayed import DisplayedList
+from ..errors import ConfigurationError
+from ..operations import Operation
+from .index import Index
+from .vectors import Cache, Vectors
+
+
+class Retriever:
+    """Finds operations by their words and their meaning. Making one builds its index.
+
+    Args:
+        embeddings: Any LangChain `Embeddings`, or False to match words only. By default a local
+            model, where the `search` extra is installed.
+        cache: Where vectors are kept, so that only new and changed functions are embedded: a
+            folder, a `postgresql://` URL, or False. By default the user's cache folder.
+    """
+
+    def __init__(
+        self,
+        operations: Iterable[Operation],
+        *,
+        embeddings: Embeddings | bool = True,
+        cache: Cache = True,
+    ) -> None:
+        self._operations = tuple(operations) if isinstance(operations, Iterable) else (operations,)
+        if not all(isinstance(each, Operation) for each in self._operations):
+            raise ConfigurationError("Pass `agent.operations` or `controller.operations`.")
+        self._index = Index(self._operations, Vectors(embeddings, cache))
+
+    def search(self, query: str, k: int = 10) -> list[Operation]:
+        """Up to `k` operations, best first. Each is followed by those that supply its ids."""
+        if not isinstance(k, int) or k < 0:
+            raise ConfigurationError(f"k must be a whole number from 0 up, not {k!r}.")
+        return DisplayedList(self._operations[place] for place in self._index.search(query, k))
+
+    def __repr__(self) -> str:
+        return f"<Retriever: {len(self._operations)} operations>"

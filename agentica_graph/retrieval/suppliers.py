@@ -1,0 +1,88 @@
+"""Find the operations that supply the ids which another one needs.
+
+"Cancel my lamp order" matches `cancel_order(order_id)`, and says nothing of `list_orders`.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from ..operations import Operation
+from .inputs import Input
+from .stores import Array
+from .words import gist, terms
+
+_MOST_SUPPLIERS = 3
+_ID_WORDS = frozenset(terms("id ids uuid guid gid sid uri uris sku slug"))
+_SEARCH_WORDS = frozenset(terms("search find lookup"))
+_LIST_WORDS = _SEARCH_WORDS | frozenset(terms("list index all browse query"))
+_READ_WORDS = _LIST_WORDS | frozenset(terms("get read fetch show view"))
+_PEOPLE = set(terms("user account"))
+_OWN_ACCOUNT = re.compile(r"(?:^|[/_@])(?:me|myself|whoami)/?$")
+_QUALIFIER = re.compile(r"(?:_(?:by|for|in|of)_|(?<=[a-z])(?:By|For|In|Of)(?=[A-Z])).*")
+_PLACEHOLDER = re.compile(r"\{([^}]*)\}")
+
+
+class Suppliers:
+    """Which kinds of id each operation needs, and which operations list or search for each kind."""
+
+    def __init__(self, operations: Sequence[Operation], inputs: Sequence[Sequence[Input]]) -> None:
+        self._controllers = [operation.controller for operation in operations]
+        self._needs = [_needs(*pair) for pair in zip(operations, inputs, strict=True)]
+        self._by_kind: dict[tuple[str, str, bool], list[int]] = defaultdict(list)
+        self._known: dict[int, list[list[int]]] = {}
+        for place, operation in enumerate(operations):
+            words = set(terms(f"{operation.function} {operation.path or ''}"))
+            searches = not words.isdisjoint(_SEARCH_WORDS)
+            if operation.read_only or operation.method == "GET" or words & _LIST_WORDS:
+                for kind in _kinds_supplied(operation, searches):
+                    self._by_kind[operation.controller, kind, searches].append(place)
+
+    def best(self, place: int, scores: Array) -> list[int]:
+        """For each id that the operation needs, the search and the list that score highest."""
+        if place not in self._known:
+            self._known[place] = list(filter(None, self._choices(place)))
+        return [max(places, key=scores.item) for places in self._known[place]][:_MOST_SUPPLIERS]
+
+    def _choices(self, place: int) -> Iterator[list[int]]:
+        needs = self._needs[place]
+        for kind, searches in product(reversed(needs), (True, False)):
+            # A supplier that needs an id which the operation does not would only move the problem.
+            others = set(needs) - {kind}
+            able = self._by_kind.get((self._controllers[place], kind, searches), ())
+            yield [each for each in able if others.issuperset(self._needs[each])]
+
+
+def _needs(operation: Operation, inputs: Sequence[Input]) -> list[str]:
+    """The kinds of thing whose ids it must be given, outermost first."""
+    path = operation.path or ""
+    spelt_out = {each.name for each in inputs if each.choices}
+    kinds: list[str] = []
+    for placeholder in _PLACEHOLDER.finditer(path):
+        before = path[: placeholder.start()].rstrip("/").rpartition("/")[2]
+        collection = [] if "}" in before else terms(before)
+        named = [word for word in terms(placeholder[1]) if word not in _ID_WORDS]
+        if placeholder[1] not in spelt_out:
+            kinds += (collection or named)[-1:]
+    for each in inputs:
+        words = terms(each.name)
+        if each.required and words and words[-1] in _ID_WORDS and f"{{{each.name}}}" not in path:
+            kinds += (words[:-1] or _subject(operation))[-1:]
+    return list(dict.fromkeys(kinds))
+
+
+def _subject(operation: Operation) -> list[str]:
+    """What it acts on: the words of its path or name, less those for reading."""
+    text = _PLACEHOLDER.sub("", operation.path or "") or _QUALIFIER.sub("", operation.function)
+    return [word for word in terms(text) if word not in _READ_WORDS]
+
+
+def _kinds_supplied(operation: Operation, searches: bool) -> set[str]:
+    if _OWN_ACCOUNT.search(operation.path or operation.function):
+        return _PEOPLE
+    subject = _subject(operation)
+    if searches and not subject:
+        # A search of everything: its description says what there is to find.
+        return set(terms(gist(operation.description, 400)))
+    return set(subject[-1:])
