@@ -1,30 +1,36 @@
 """A call's way from the model's text to a function: proposed, refused, corrected."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from .errors import ArgumentError
 from .histories import new_id
 from .jsonvalue import JsonObject, dumps, to_json
 from .model.exchange import Feedback, ToolCall
 from .schema.parsing import storable
+from .schema.wording import clipped
 from .state import Attempt, Call
 
-_QUOTE_LIMIT = 200
+_MOST_ALIKE = 3
 
 
 def new_call(written: ToolCall, assistant: JsonObject) -> Call:
     call_id = new_id()
+    is_whole = written.arguments.strip() and not written.cut_off
     call: Call = {
         "id": call_id,
         "call_id": to_json(written.id) or call_id.replace("-", "")[:9],
         "reply_id": "",
         "name": to_json(written.name),
-        "arguments": to_json(written.arguments) if written.cut_off else storable(written.arguments),
+        "arguments": storable(written.arguments) if is_whole else to_json(written.arguments),
         "status": "proposed",
         "attempts": [],
     }
     if written.cut_off:
         call["cut_off"] = True
+    if written.flaw:
+        call["flaw"] = to_json(written.flaw)
     if written.vendor_fields:
         call["vendor_fields"] = written.vendor_fields
     if assistant:
@@ -52,6 +58,8 @@ def refused(
     }
     if "vendor_fields" in call:
         attempt["vendor_fields"] = call["vendor_fields"]
+    if "assistant" in call:
+        attempt["assistant"] = call["assistant"]
     attempts = [*call["attempts"], attempt]
     return {
         **call,
@@ -64,22 +72,49 @@ def raw_text(arguments: JsonObject | str) -> str:
     return arguments if isinstance(arguments, str) else dumps(arguments)
 
 
-def feedback_on(attempt: Attempt) -> Feedback:
-    """What the model is told about a failed attempt."""
-    lines = [attempt["message"]]
-    for error in attempt["errors"]:
-        given = f"; got {_quoted(dumps(error['value']))}" if "value" in error else ""
-        lines.append(f"- {error['path']}: expected {error['expected']}{given}")
-    if attempt["error"] == "JsonParseError":
-        lines.append(f"You wrote: {_quoted(raw_text(attempt['arguments']))}")
-    lines.append("Call again with this fixed. If a value is not known, ask the user for it.")
-    call = ToolCall(
-        attempt["name"],
-        raw_text(attempt["arguments"]),
-        attempt["call_id"],
-        vendor_fields=attempt.get("vendor_fields", {}),
-    )
-    return Feedback(call, "\n".join(lines))
+def feedback_on(attempts: Sequence[Attempt], *, has_siblings: bool = False) -> list[Feedback]:
+    """What the model is told about each failed attempt. Only the last has advice."""
+    feedback, seen = [], set[tuple[str, str]]()
+    for attempt in attempts:
+        mistakes = {(each["path"], each["expected"]) for each in attempt["errors"]}
+        mistakes = mistakes or {("", attempt["message"])}
+        lines = [attempt["message"], *_error_lines(attempt["errors"], seen)]
+        if attempt["error"] == "JsonParseError":
+            lines.append(f"You wrote: {clipped(raw_text(attempt['arguments']))}")
+        if attempt is attempts[-1]:
+            lines += _advice(is_repeated=bool(mistakes & seen), has_siblings=has_siblings)
+        seen |= mistakes
+        call = ToolCall(
+            attempt["name"],
+            raw_text(attempt["arguments"]),
+            attempt["call_id"],
+            vendor_fields=attempt.get("vendor_fields", {}),
+        )
+        feedback.append(Feedback(call, "\n".join(lines), attempt.get("assistant", {})))
+    return feedback
+
+
+def _error_lines(errors: Sequence[ArgumentError], seen: set[tuple[str, str]]) -> Iterator[str]:
+    """A line for each error, but where many items of a list share one, the rest are counted."""
+    counts = Counter[tuple[str, str]]()
+    for error in errors:
+        kind = (re.sub(r"\[\d+\]", "[*]", error["path"]), error["expected"])
+        counts[kind] += 1
+        if counts[kind] <= _MOST_ALIKE:
+            given = f"; got {clipped(dumps(error['value']))}" if "value" in error else ""
+            again = " (again)" if (error["path"], error["expected"]) in seen else ""
+            yield f"- {error['path']}: expected {error['expected']}{given}{again}"
+    for (path, expected), count in counts.items():
+        if count > _MOST_ALIKE:
+            yield f"- {path}: expected {expected}, in {count - _MOST_ALIKE} more places"
+
+
+def _advice(*, is_repeated: bool, has_siblings: bool) -> Iterator[str]:
+    if is_repeated:
+        yield "You have made this mistake before, so do not send the same again."
+    if has_siblings:
+        yield "Your other calls are taken care of: repeat only this one."
+    yield "Call again with this fixed. If a value is not known, ask the user; never invent one."
 
 
 def failure_of(call: Call) -> JsonObject:
@@ -94,7 +129,3 @@ def failure_of(call: Call) -> JsonObject:
             "errorMessage": last["message"],
         }
     return {**failure, "errors": last["errors"]}
-
-
-def _quoted(text: str) -> str:
-    return text if len(text) <= _QUOTE_LIMIT else f"{text[:_QUOTE_LIMIT]}..."

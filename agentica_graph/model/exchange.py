@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 from ..jsonvalue import JsonObject
 from ..operations import Operation
+from ..schema.dialects import Shown
 from ..usage import Stage
 
 
@@ -16,17 +18,34 @@ class Tool:
     name: str
     description: str
     parameters: JsonObject
+    shown: dict[object, Shown] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+
+_tools: WeakKeyDictionary[Operation, Tool] = WeakKeyDictionary()
+
+
+def tool_for(operation: Operation) -> Tool:
+    """The same tool each time, so that its schema is put into a dialect once."""
+    if operation not in _tools:
+        parameters = {"type": "object", "properties": {}, **operation.compact_parameters}
+        _tools[operation] = Tool(operation.name, operation.description, parameters)
+    return _tools[operation]
 
 
 @dataclass
 class ToolCall:
-    """A call as the model wrote it. `arguments` is raw text, never completed or repaired."""
+    """A call as the model wrote it. `arguments` is raw text, never completed or repaired.
+
+    `flaw` says why it may not run whatever its arguments are. `vendor_fields`, here and on a
+    reply, holds reasoning and signatures under the name of the provider that made them.
+    """
 
     name: str
     arguments: str
     id: str = ""
     cut_off: bool = False
     vendor_fields: JsonObject = field(default_factory=dict)
+    flaw: str = ""
 
 
 @dataclass
@@ -46,10 +65,14 @@ class Reply:
 
 @dataclass(frozen=True)
 class Feedback:
-    """An earlier call of this request that was not accepted, and why."""
+    """An earlier call of this request that was not accepted, and why.
+
+    `assistant` is the `vendor_fields` of the reply that it came in.
+    """
 
     call: ToolCall
     text: str
+    assistant: JsonObject = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ LangChain's own path completes cut-off arguments and drops vendor fields, at twi
 """
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+import re
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from functools import cache, partial
 from typing import Any
 
 import httpx2
@@ -14,14 +16,23 @@ from langchain_openai import ChatOpenAI
 
 from ..concurrency import LoopLocal
 from ..controllers.redaction import redact
-from ..errors import ModelError
 from ..jsonvalue import JsonObject
+from .assembly import END
 from .callbacks import reported
+from .failures import ProviderError, reported_error
+from .manner import Manner
+from .models import secrets_of
 
-DEFAULT_TIMEOUT = httpx2.Timeout(300, connect=10)
+# The wait for a reply is bounded by the vendor, which keep-alive bytes do not fool.
+_CONNECT_TIMEOUT = httpx2.Timeout(None, connect=10)
 _SDK_OPTIONS = ("extra_headers", "extra_query", "timeout")
+_ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
+_EXCERPT = 300
 
-_pool = LoopLocal(openai.DefaultAsyncHttpxClient)
+
+@cache
+def _pool(proxy: str | None) -> LoopLocal[httpx2.AsyncClient]:
+    return LoopLocal(partial(openai.DefaultAsyncHttpxClient, proxy=proxy))
 
 
 def speaks_chat_completions(model: ChatOpenAI) -> bool:
@@ -46,19 +57,36 @@ class OpenAITransport:
         settings = {**model.asdict(), **options}
         self._options = {key: settings.pop(key) for key in _SDK_OPTIONS if key in settings}
         if model.request_timeout is None:
-            self._options.setdefault("timeout", DEFAULT_TIMEOUT)
+            self._options.setdefault("timeout", _CONNECT_TIMEOUT)
         for key in ("_type", "model_name", "extra_body"):
             settings.pop(key, None)
         self._settings = {**settings, **(model.extra_body or {}), **options.get("extra_body", {})}
         self._client: tuple[object, openai.AsyncOpenAI] | None = None
+        self._source = model.root_async_client.base_url.netloc.decode()
 
-    def body(self, request: JsonObject) -> JsonObject:
-        disabled = self._model.disable_streaming
-        streams = not disabled or (disabled == "tool_calling" and "tools" not in request)
-        body = {**self._settings, **request, "stream": streams}
-        if streams and self._model.stream_usage is not False:
+    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+        model, has_tools = self._model, "tools" in request
+        is_off = model.disable_streaming is True or (model.disable_streaming and has_tools)
+        is_off = is_off or ("streaming" in model.model_fields_set and not model.streaming)
+        body = {**self._settings, **request, "stream": manner.stream and not is_off}
+        if not (body["stream"] and manner.stream_usage):
+            body.pop("stream_options", None)
+        elif model.stream_usage is not False:
             body.setdefault("stream_options", {"include_usage": True})
+        for key in () if has_tools else _ONLY_WITH_TOOLS:
+            body.pop(key, None)
+        for key, values in (model.disabled_params or {}).items():
+            if key in body and (values is None or body[key] in values):
+                del body[key]
+        if re.match(r"o\d", model.model_name):
+            body["messages"] = [
+                {**each, "role": "developer"} if each["role"] == "system" else each
+                for each in body["messages"]
+            ]
         return body
+
+    def retries_itself(self, started: bool) -> bool:
+        return False
 
     async def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
         if self._model.rate_limiter:
@@ -74,31 +102,66 @@ class OpenAITransport:
             async with client.chat.completions.with_streaming_response.create(
                 model=body["model"],
                 messages=[],
-                stream=body["stream"],
+                stream=body.get("stream", False),
                 extra_body=body,
                 **self._options,
             ) as response:
                 if "json" in response.headers.get("content-type", ""):
-                    yield json.loads(await response.read())
-                else:
-                    async for chunk in _events(response.iter_lines()):
-                        yield chunk
+                    yield self._checked(json.loads(await response.read()), client, is_whole=True)
+                    yield END
+                    return
+                stray: str | None = ""
+                async for line in response.iter_lines():
+                    if not line.startswith("data:"):
+                        if stray is not None and len(stray) < _EXCERPT and line[:1] != ":":
+                            stray += line
+                    elif (data := line[5:].strip()) == "[DONE]":
+                        yield END
+                    elif data:
+                        stray = None
+                        yield self._checked(json.loads(data), client, is_whole=False)
+                if stray:
+                    raise ValueError(f"this is not a chat completion: {stray[:_EXCERPT]}")
         except (openai.OpenAIError, httpx2.HTTPError, ValueError) as error:
-            message = redact(str(error) or type(error).__name__, [client.api_key])
-            raise ModelError(f"The request to {client.base_url.host} failed: {message}") from error
+            secrets = self._secrets(client)
+            is_clean = redact(str(error), secrets) == str(error)
+            raise self._failure(error, secrets) from (error if is_clean else None)
+
+    def _checked(self, chunk: Any, client: openai.AsyncOpenAI, *, is_whole: bool) -> JsonObject:
+        """The chunk, unless it is an error that came with the status 200."""
+        if isinstance(chunk, dict) and not chunk.get("error") and chunk.get("object") != "error":
+            choices = chunk.get("choices")
+            if choices and choices[0].get("error"):
+                chunk = choices[0]
+            elif choices or not is_whole:
+                return chunk
+        raise reported_error(chunk, self._secrets(client), source=self._source)
+
+    def _failure(self, error: Exception, secrets: list[str]) -> ProviderError:
+        if isinstance(error, openai.APIStatusError):
+            known = {"status": error.status_code, "headers": error.response.headers}
+            return reported_error(error.body, secrets, source=self._source, **known)
+        is_lost = isinstance(error, openai.APIConnectionError | httpx2.TransportError)
+        cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else None
+        return ProviderError(
+            redact(f"{str(error) or type(error).__name__} {cause or ''}".strip(), secrets),
+            source=self._source,
+            transient=is_lost or isinstance(error, json.JSONDecodeError),
+            fix="Check that the server is running, and that the base URL is that of its API.",
+        )
+
+    def _secrets(self, client: openai.AsyncOpenAI) -> list[str]:
+        tables = (self._options.get("extra_headers"), self._options.get("extra_query"))
+        return [client.api_key, *secrets_of(self._model, *tables)]
 
     async def _client_for_this_loop(self) -> openai.AsyncOpenAI:
-        client: openai.AsyncOpenAI = self._model.root_async_client
-        if self._model.http_async_client is not None:
-            return client
-        pool = await _pool.get()
+        """The model's client, without the SDK's retries, on a pool that this loop may use."""
+        model = self._model
+        pool = model.http_async_client
+        if pool is None or model.openai_proxy:
+            pool = await _pool(model.openai_proxy).get()
         held = self._client
         if held is None or held[0] is not pool:
-            held = self._client = pool, client.with_options(http_client=pool)
+            client = model.root_async_client.with_options(http_client=pool, max_retries=0)
+            held = self._client = pool, client
         return held[1]
-
-
-async def _events(lines: AsyncIterator[str]) -> AsyncIterator[JsonObject]:
-    async for line in lines:
-        if line.startswith("data:") and (data := line[5:].strip()) not in ("", "[DONE]"):
-            yield json.loads(data)

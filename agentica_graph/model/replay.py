@@ -1,7 +1,9 @@
 """Turn histories into Chat Completions messages."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
@@ -13,61 +15,115 @@ from ..histories import UNKNOWN_TIME
 from ..jsonvalue import JsonObject, dumps
 from ..operations import tool_name
 from ..schema.parsing import UnreadableArguments, parse_arguments
-from .exchange import Feedback, ToolCall
+from .exchange import Feedback, Request, ToolCall
+from .manner import Manner
 
 _SHOWN = ("userMessage", "assistantMessage", "describe", "execute")
 _LEFT_OUT = "(binary data, given to the application)"
 _REPEATED = "Not run again: this exact call has already succeeded, with this result."
+_NO_REPLY = "(no reply)"
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+
+_tool_name = lru_cache(maxsize=4096)(tool_name)
 
 
-def replay(
-    histories: Sequence[JsonObject], timezone: str, note: str, feedback: Sequence[Feedback]
-) -> list[JsonObject]:
+def replay(request: Request, manner: Manner) -> list[JsonObject]:
     """The messages after the system message. The note joins the latest user message.
 
     Selections and cancellations are left out: they are the agent's own bookkeeping.
     """
-    messages: list[JsonObject] = []
-    call_ids: set[str] = set()
-    shown = (history for history in histories if history["type"] in _SHOWN)
+    transcript = _Transcript(manner)
+    shown = (history for history in request.histories if history["type"] in _SHOWN)
     for _, group in groupby(shown, key=lambda history: history.get("reply_id") or history["id"]):
         first, *rest = group
         if first["type"] == "userMessage":
-            content = to_openai(first["contents"])
-            messages.append({"role": "user", "content": content})
-            _append_text(messages[-1], _local_time(first["created_at"], timezone))
+            time = _local_time(first["created_at"], request.timezone)
+            transcript.add_user(_joined(to_openai(first["contents"]), time))
         elif first["type"] == "execute":
-            answered = [_answered(execute) for execute in (first, *rest)]
-            _add(messages, _exchange(answered, call_ids, first.get("assistant") or {}))
+            transcript.add_calls([_answered(execute) for execute in (first, *rest)])
         else:
-            _add(messages, [{"role": "assistant", "content": first["text"]}])
-    if latest := next((each for each in reversed(messages) if each["role"] == "user"), None):
-        _append_text(latest, note and f"[{note}]")
-    for refused in feedback:
-        _add(messages, _exchange([refused], call_ids, {}))
+            transcript.add_assistant(first["text"], first.get("assistant"))
+    messages = transcript.messages
+    latest = next((each for each in reversed(messages) if each["role"] == "user"), None)
+    if latest and request.note:
+        latest["content"] = _joined(latest["content"], f"[{request.note}]")
+    for refused in request.feedback:
+        call = replace(refused.call, name=_tool_name(refused.call.name))
+        transcript.add_calls([replace(refused, call=replace(call, arguments=_valid_json(call)))])
     # A trailing assistant message asks some providers to continue it, and others refuse it.
     while messages and messages[-1]["role"] == "assistant":
         messages.pop()
     return messages
 
 
-def _add(messages: list[JsonObject], new: Iterable[JsonObject]) -> None:
-    for message in new:
-        previous = messages[-1] if messages else {}
-        if message["role"] == previous.get("role") == "assistant":
-            texts = (previous["content"], message["content"])
-            messages[-1] = {**message, "content": "\n\n".join(filter(None, texts))}
-        else:
-            messages.append(message)
+class _Transcript:
+    """Messages in the order that the strictest servers demand: user and assistant alternate."""
+
+    def __init__(self, manner: Manner) -> None:
+        self.messages: list[JsonObject] = []
+        self._manner = manner
+        self._call_ids: set[str] = set()
+
+    def add_user(self, content: Any) -> None:
+        if self._last_role == "user":
+            content = _joined(self.messages.pop()["content"], content)
+        elif self._last_role == "tool":
+            self.add_assistant(_NO_REPLY, None)
+        self.messages.append({"role": "user", "content": content})
+
+    def add_assistant(self, text: str, stored: JsonObject | None) -> None:
+        if self._last_role == "assistant":
+            text = _joined(self.messages.pop()["content"], text)
+        message = {**self._own(stored), "role": "assistant"}
+        message["content"] = message.pop("think", "") + text or None
+        self.messages.append(message)
+
+    def add_calls(self, answered: Sequence[Feedback]) -> None:
+        """One assistant message with its calls, and exactly one result for each."""
+        assistant = next((each.assistant for each in answered if each.assistant), None)
+        is_signed = self._own(assistant) or self._own(answered[0].call.vendor_fields)
+        if self._manner.signed_calls and not is_signed:
+            self.add_user("\n".join(map(_as_text, answered)))
+            return
+        self.add_assistant("", assistant)
+        calls = self.messages[-1]["tool_calls"] = []
+        for each in answered:
+            call_id, own = self._unique_id(each.call.id), self._own(each.call.vendor_fields)
+            function = {"name": each.call.name, "arguments": each.call.arguments}
+            calls.append({**own, "id": call_id, "type": "function", "function": function})
+            self.messages.append({"role": "tool", "tool_call_id": call_id, "content": each.text})
+
+    @property
+    def _last_role(self) -> str | None:
+        return self.messages[-1]["role"] if self.messages else None
+
+    def _own(self, stored: JsonObject | None) -> JsonObject:
+        """One provider refuses the fields of another, and has no business reading them."""
+        return stored.get(self._manner.provider, {}) if stored else {}
+
+    def _unique_id(self, call_id: str) -> str:
+        taken = self._call_ids
+        is_refused = not call_id or (self._manner.short_ids and not _SHORT_ID.fullmatch(call_id))
+        while is_refused or call_id in taken:
+            call_id = hashlib.sha256(f"{call_id} {len(taken)}".encode()).hexdigest()[:9]
+            is_refused = False
+        taken.add(call_id)
+        return call_id
 
 
-def _append_text(message: JsonObject, text: str) -> None:
-    if not text:
-        return
-    if isinstance(message["content"], str):
-        message["content"] += f"\n\n{text}"
-    else:
-        message["content"].append({"type": "text", "text": text})
+def _as_text(answered: Feedback) -> str:
+    call = f"{answered.call.name}({answered.call.arguments})"
+    return f"[Not from the user. The call {call} gave this data: {answered.text}]"
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """Two contents as one. Each is a text or a list of parts."""
+    if not (first and second):
+        return first or second
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    parts = ([{"type": "text", "text": e}] if isinstance(e, str) else e for e in (first, second))
+    return [part for each in parts for part in each]
 
 
 @lru_cache(maxsize=4096)
@@ -84,7 +140,7 @@ def _local_time(created_at: str, timezone: str) -> str:
 
 def _answered(execute: JsonObject) -> Feedback:
     call = ToolCall(
-        name=execute["operation"]["name"],
+        name=_tool_name(execute["operation"]["name"]),
         arguments=dumps(execute["arguments"]),
         id=execute.get("call_id") or execute["id"],
         vendor_fields=execute.get("vendor_fields") or {},
@@ -97,7 +153,7 @@ def _answered(execute: JsonObject) -> Feedback:
         result = {"note": _REPEATED, "result": result}
     elif not execute["success"] and not (isinstance(result, dict) and "status" in result):
         result = {"error": result}
-    return Feedback(call, dumps(result))
+    return Feedback(call, dumps(result), execute.get("assistant") or {})
 
 
 _ROUTINE_HEADERS = frozenset(
@@ -129,32 +185,6 @@ def _without_bytes(result: Any) -> Any:
         case {"type": "resource", "resource": {"blob": str()} as resource}:
             return {**result, "resource": {**resource, "blob": _LEFT_OUT}}
     return result
-
-
-def _exchange(
-    answered: Sequence[Feedback], call_ids: set[str], vendor_fields: JsonObject
-) -> Iterator[JsonObject]:
-    """One assistant message with its calls, and exactly one result for each."""
-    ids = [_unique_id(each.call.id, call_ids) for each in answered]
-    calls = [
-        {
-            **each.call.vendor_fields,
-            "id": call_id,
-            "type": "function",
-            "function": {"name": tool_name(each.call.name), "arguments": _valid_json(each.call)},
-        }
-        for each, call_id in zip(answered, ids, strict=True)
-    ]
-    yield {**vendor_fields, "role": "assistant", "content": None, "tool_calls": calls}
-    for each, call_id in zip(answered, ids, strict=True):
-        yield {"role": "tool", "tool_call_id": call_id, "content": each.text}
-
-
-def _unique_id(call_id: str, taken: set[str]) -> str:
-    while not call_id or call_id in taken:
-        call_id = hashlib.sha256(f"{call_id} {len(taken)}".encode()).hexdigest()[:9]
-    taken.add(call_id)
-    return call_id
 
 
 def _valid_json(call: ToolCall) -> str:

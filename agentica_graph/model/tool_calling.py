@@ -2,20 +2,21 @@
 
 from ..operations import Operation
 from .exchange import Reply, Request, Send
+from .manner import Manner
 from .replay import replay
 
 # The selector needs to know what a function is for, not all its details.
 DESCRIPTION_LIMIT = 300
 
 
-async def ask(request: Request, send: Send) -> Reply:
+async def ask(request: Request, send: Send, manner: Manner) -> Reply:
     system = [request.common, request.instructions]
     if request.listed:
         system.append("\n".join(["Functions:", *map(listing, request.listed)]))
     system += [each["text"] for each in request.histories if each["type"] == "systemMessage"]
     messages = [
         {"role": "system", "content": "\n\n".join(filter(None, system))},
-        *replay(request.histories, request.timezone, request.note, request.feedback),
+        *replay(request, manner),
     ]
     return await send(messages, tools=request.tools)
 

@@ -10,7 +10,8 @@ from ..model.exchange import Reply, Tool
 from ..model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
 from ..operations import Operation
 from ..prompts import default_prompt
-from ..schema.parsing import UnreadableArguments, parse_arguments
+from ..schema.parsing import UnreadableArguments
+from ..schema.repair import read_arguments
 from ..stack import difference
 from ..state import State, Update
 from .picking import read_picks
@@ -95,7 +96,7 @@ def _need(name: str, arguments: str) -> str:
     if name != REQUEST_FUNCTIONS.name:
         return name
     try:
-        return " ".join(map(str, parse_arguments(arguments).values()))
+        return " ".join(map(str, read_arguments(arguments)[0].values()))
     except UnreadableArguments:
         return ""
 

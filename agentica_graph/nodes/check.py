@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic_core import to_jsonable_python
 
 from ..calls import raw_text, refused
 from ..catalogue import no_such_function
 from ..context import NodeContext
-from ..errors import ArgumentError
+from ..errors import ArgumentError, ConfigurationError
 from ..events import CallEvent
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
+from ..model.exchange import tool_for
 from ..operations import Operation
 from ..schema.parsing import UnreadableArguments, parse_arguments, storable
-from ..schema.validation import argument_errors
+from ..schema.repair import read_arguments, repaired
+from ..schema.validation import argument_errors, validator_for
 from ..state import Call
 
 INVALID = "The arguments are invalid, so nothing ran."
@@ -25,9 +28,12 @@ async def check_call(call: Call, ctx: NodeContext) -> Call:
     operation = ctx.visit.catalogue.named(call["name"])
     if operation is None or not _may_call(operation, call, ctx):
         message = no_such_function(call["name"], [each.name for each in ctx.offered])
+        message = f"{call.get('flaw', '')} {message}".strip()
         return refused(call, "UnknownFunction", message, retry=ctx.config.retry)
+    if "flaw" in call:
+        return await _refuse_text(call, operation, call["flaw"], call["flaw"], ctx)
     try:
-        arguments = _whole_arguments(call)
+        arguments, repairs = mended(call, operation, ctx)
         event = new_entry(
             "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
         )
@@ -35,16 +41,30 @@ async def check_call(call: Call, ctx: NodeContext) -> Call:
         if isinstance(heard, CallEvent):
             arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
     except UnreadableArguments as error:
-        return await _refuse_text(call, operation, str(error), ctx)
+        message = f"The arguments could not be read, so nothing ran: {error}."
+        return await _refuse_text(call, operation, message, str(error), ctx)
+    except ConfigurationError as error:
+        return _hopeless(call, error)
     call = {**call, "arguments": storable(arguments)}
+    if repairs:
+        call["repairs"] = repairs
     try:
         errors = errors_in(arguments, operation)
     except Exception as error:
-        # A flaw of the schema or of the function's own check: no other attempt would get past it.
-        return refused(call, type(error).__name__, str(error), retry=0)
+        return _hopeless(call, error)
     if errors:
         return await refuse_arguments(call, operation, INVALID, errors, ctx)
     return {**call, "status": "valid"}
+
+
+def mended(call: Call, operation: Operation, ctx: NodeContext) -> tuple[JsonObject, list[str]]:
+    """The call's arguments as the function would get them, and the repairs that this took."""
+    if call.get("cut_off") and isinstance(call["arguments"], str):
+        raise UnreadableArguments("the reply was cut off before the call ended")
+    arguments, unwrapped = read_arguments(call["arguments"])
+    restore = partial(ctx.visit.bindings.vendor.declared, tool_for(operation))
+    arguments, converted = repaired(validator_for(operation), arguments, restore)
+    return arguments, [*unwrapped, *converted]
 
 
 def errors_in(arguments: JsonObject, operation: Operation) -> Sequence[ArgumentError]:
@@ -68,8 +88,14 @@ async def refuse_arguments(
     return call
 
 
-async def _refuse_text(call: Call, operation: Operation, cause: str, ctx: NodeContext) -> Call:
-    message = f"The arguments could not be read, so nothing ran: {cause}."
+def _hopeless(call: Call, error: Exception) -> Call:
+    """A flaw of the schema or of the function's own check: no other attempt would get past it."""
+    return refused(call, type(error).__name__, str(error), retry=0)
+
+
+async def _refuse_text(
+    call: Call, operation: Operation, message: str, cause: str, ctx: NodeContext
+) -> Call:
     call = refused(call, "JsonParseError", message, retry=ctx.config.retry)
     text = raw_text(call["arguments"])
     await _report("jsonParseError", call, operation, ctx, arguments=text, errorMessage=cause)
@@ -82,12 +108,6 @@ async def _report(
     life = max(0, ctx.config.retry - len(call["attempts"]))
     about = {"call_id": call["call_id"], "operation": operation.to_json(), "life": life}
     await ctx.visit.reporter.emit(new_entry(type, **about, **fields))
-
-
-def _whole_arguments(call: Call) -> JsonObject:
-    if call.get("cut_off") and isinstance(call["arguments"], str):
-        raise UnreadableArguments("the reply was cut off before the call ended")
-    return parse_arguments(call["arguments"])
 
 
 def _may_call(operation: Operation, call: Call, ctx: NodeContext) -> bool:

@@ -8,7 +8,8 @@ from ..context import NodeContext
 from ..jsonvalue import JsonObject
 from ..model.exchange import Feedback, Reply, Tool, ToolCall
 from ..operations import Operation
-from ..schema.parsing import UnreadableArguments, parse_arguments
+from ..schema.parsing import UnreadableArguments, parse_json
+from ..schema.repair import read_arguments
 from ..state import Update
 
 _SHAPE = 'Pass {"functions": [{"reason": ..., "name": ...}]}.'
@@ -46,7 +47,8 @@ async def ask_to_pick(
             found, problems = read_picks(ctx, call, tool, listed)
             entries += found
             if problems:
-                refused.append(Feedback(call, " ".join([*problems, "Call it again, in full."])))
+                text = " ".join([*problems, "Call it again, in full."])
+                refused.append(Feedback(call, text, reply.vendor_fields))
         if not refused or len(feedback) >= ctx.config.retry:
             return Picked(entries, reply, said)
         feedback = [*feedback, refused[0]]
@@ -58,10 +60,14 @@ def read_picks(
     """The stack entries that a call names, and what is wrong with it."""
     if call.name != tool.name:
         return [], [f"Only {tool.name} can be called here. {_SHAPE}"]
+    if call.flaw:
+        return [], [call.flaw]
     if call.cut_off:
         return [], ["The call was cut off. Keep the reasons short."]
     try:
-        functions = parse_arguments(call.arguments).get("functions")
+        functions = read_arguments(call.arguments)[0].get("functions")
+        if isinstance(functions, str):
+            functions = parse_json(functions)
     except UnreadableArguments as error:
         return [], [f"{error}. {_SHAPE}"]
     if not isinstance(functions, list):

@@ -14,18 +14,18 @@ class UnreadableArguments(ValueError):
 def parse_arguments(arguments: JsonObject | str) -> JsonObject:
     """A fresh copy of the arguments as an object. Nothing is completed or guessed."""
     text = arguments if isinstance(arguments, str) else dumps(arguments)
+    value = parse_json(text.strip() or "{}")
+    if not isinstance(value, dict):
+        raise UnreadableArguments("The arguments must be one JSON object")
+    return value
+
+
+def parse_json(text: str) -> Any:
     try:
-        value = json.loads(
-            text.strip() or "{}",
-            object_pairs_hook=_object,
-            parse_constant=_not_a_number,
-            parse_float=_finite,
-        )
+        value = _DECODER.decode(text)
         dumps(value).encode()  # half of a surrogate pair is valid JSON, but not text
     except (ValueError, RecursionError) as error:
         raise UnreadableArguments(str(error)) from None
-    if not isinstance(value, dict):
-        raise UnreadableArguments("The arguments must be one JSON object")
     return value
 
 
@@ -56,3 +56,8 @@ def _not_a_number(text: str) -> NoReturn:
 def _finite(text: str) -> float:
     number = float(text)
     return number if math.isfinite(number) else _not_a_number(text)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_constant=_not_a_number, parse_float=_finite
+)

@@ -1,0 +1,127 @@
+"""What went wrong at the provider, what may fix it, and when to try again."""
+
+import email.utils
+import random
+import re
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..controllers.redaction import redact
+from ..errors import ModelError
+from ..jsonvalue import JsonObject, dumps
+
+LONGEST_WAIT = 120
+_MESSAGE_LIMIT = 2000
+
+_PASSING_STATUSES = (408, 409, 425, 429)
+_PASSING_WORDS = re.compile(r"overload|rate.?limit|server_error|api_error|unavailable|timed? ?out")
+_NO_TOOLS = r"not support (tools|tool use|function)|support tool use|tools? .{0,20}not supported"
+_NO_CREDIT = r"insufficient.(quota|balance|credit)|credit balance"
+# Waiting cures none of these, whatever their status.
+_FIXES = {
+    _NO_TOOLS: "Choose a model that can call tools, or pass Vendor(model, calling='json_schema').",
+    r"enable-auto-tool-choice|tool-call-parser": (
+        "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser."
+    ),
+    r"--jinja": "Start llama.cpp's server with --jinja.",
+    r"tools.{0,40}(too long|above_max_length)|(maximum|at most|more than) \d+ (tools|functions)": (
+        "Too many functions were offered at once. Use Agentica, which selects among them first, "
+        "or give the agent fewer."
+    ),
+    r"context.(length|size|window)|prompt is too long": (
+        "The request is larger than the model's context. Lower Config's `capacity` or `limits`, "
+        "or use a model with a larger context."
+    ),
+    _NO_CREDIT: "The account is out of credit. Check its billing.",
+    r"invalid schema|input_schema|function_?declarations": (
+        "Try another Vendor(dialect=...), or name the keyword in Vendor(hidden_keywords=...)."
+    ),
+}
+_STATUS_FIXES = {
+    401: "Check the API key, and that it belongs to this base URL.",
+    403: "Check that the API key may use this model.",
+    404: "Check the model's name and the base URL, which most often ends in /v1.",
+    429: "Limit the requests in flight with Vendor(semaphore=...), or wait and try again.",
+}
+
+
+class ProviderError(ModelError):
+    """A request that failed. The message has the provider's words, and then the likely fix.
+
+    Attributes:
+        status: The HTTP status, or the code of an error inside a response, if there is one.
+        retry_after: The seconds that the provider asked to wait, if it did.
+        transient: Whether the same request may succeed later.
+        said: The provider's own words.
+        body: The provider's error object.
+    """
+
+    def __init__(
+        self,
+        said: str,
+        *,
+        source: str = "the model",
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: JsonObject | None = None,
+        transient: bool | None = None,
+        fix: str = "",
+    ) -> None:
+        self.said, self.status, self.body = said[:_MESSAGE_LIMIT], status, body or {}
+        self.retry_after = _retry_after(headers or {})
+        clues = f"{self.said} {self.body.get('code')} {self.body.get('type')}".lower()
+        known = next((text for cause, text in _FIXES.items() if re.search(cause, clues)), "")
+        if transient is None and status is not None and status >= 400:
+            transient = status in _PASSING_STATUSES or (status >= 500 and status != 501)
+        elif transient is None:
+            transient = _PASSING_WORDS.search(clues) is not None
+        self.transient = transient and not known
+        fix = known or fix or _STATUS_FIXES.get(status or 0, "")
+        code = f" ({status})" if status else ""
+        super().__init__(f"The request to {source} failed{code}: {self.said}\n{fix}".strip())
+
+
+def reported_error(body: Any, secrets: Collection[str], **known: Any) -> ProviderError:
+    """The error that a response's body describes, in any of the shapes that servers use."""
+    error = redact(body, secrets)
+    error = error[0] if isinstance(error, list) and error else error
+    error = error.get("error") or error if isinstance(error, dict) else error
+    if not isinstance(error, dict):
+        return ProviderError(str(error or "no reason was given"), **known)
+    message = error.get("message") or error.get("detail") or error
+    said = message if isinstance(message, str) else dumps(message)
+    # A gateway keeps the words of the provider behind it here.
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
+        said += f" {metadata['raw']}"
+    code = str(error.get("code"))
+    if re.fullmatch(r"[45]\d\d", code) and (known.get("status") or 0) < 400:
+        known["status"] = int(code)
+    return ProviderError(said, body=error, **known)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        when = email.utils.parsedate_to_datetime(headers["retry-after"])
+        return max(0, when.timestamp() - time.time())
+    return None
+
+
+Backoff = Callable[[int, ProviderError], float | None]
+
+
+def default_backoff(retries: int) -> Backoff:
+    """Wait as long as the provider asks, or else twice as long each time."""
+
+    def backoff(count: int, error: ProviderError) -> float | None:
+        wait = error.retry_after
+        if wait is None:
+            wait = min(0.5 * 2**count, 8) * random.uniform(0.75, 1)
+        return wait if count < retries and wait <= LONGEST_WAIT else None
+
+    return backoff

@@ -1,0 +1,87 @@
+"""Turn what the developer gave as the model into one that can be asked."""
+
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+from pydantic import SecretStr
+
+from ..controllers.redaction import is_secret
+from ..errors import ConfigurationError
+
+_URL_FIELDS = ("anthropic_api_url", "base_url", "api_base", "azure_endpoint", "endpoint")
+
+
+def chat_model(model: object) -> BaseChatModel:
+    if isinstance(model, str):
+        model = _from_name(model)
+    if not isinstance(model, BaseChatModel):
+        raise ConfigurationError(
+            f"The model must be a LangChain chat model, not a {type(model).__name__}. "
+            "For example: ChatOpenAI(model='gpt-4o-mini'), or 'openai:gpt-4o-mini'."
+        )
+    if _lacks_anthropic_key(model):
+        raise ConfigurationError(
+            "ChatAnthropic has no API key. Set ANTHROPIC_API_KEY, or pass `api_key=`."
+        )
+    return model
+
+
+def _from_name(name: str) -> object:
+    provider, _, model_name = name.partition(":")
+    if provider != "openai" and not find_spec("langchain"):
+        raise ConfigurationError(
+            f"To name the model as {name!r}, run `pip install langchain`. Without it, pass a chat "
+            "model, or a name such as 'openai:gpt-4o-mini'."
+        )
+    try:
+        if provider == "openai" and model_name:
+            from langchain_openai import ChatOpenAI
+
+            return ChatOpenAI(model=model_name)
+        from langchain.chat_models import init_chat_model
+
+        return init_chat_model(name)
+    except Exception as error:  # each provider has its own for a missing key or package
+        raise ConfigurationError(f"The model {name!r} could not be set up. {error}") from error
+
+
+def _lacks_anthropic_key(model: Any) -> bool:
+    """Most models refuse to be built without a key. This one fails only at its first request."""
+    if type(model) is not getattr(sys.modules.get("langchain_anthropic"), "ChatAnthropic", None):
+        return False
+    ways = ("credentials", "default_headers", "client", "async_client", "http_async_client")
+    if secrets_of(model) or any(getattr(model, way, None) for way in ways):
+        return False
+    return sys.modules["anthropic"].default_credentials() is None
+
+
+def name_of(model: BaseChatModel) -> str:
+    names = (getattr(model, key, None) for key in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), "")
+
+
+def provider_of(model: BaseChatModel) -> str:
+    """Who answers: the server, and behind a gateway the maker in a name like `google/gemini`."""
+    client = getattr(model, "root_async_client", None)
+    urls = (getattr(client, "base_url", None), *(getattr(model, key, None) for key in _URL_FIELDS))
+    url = next((str(each) for each in urls if each), "")
+    server = urlsplit(url).netloc.rpartition("@")[2] or type(model).__name__
+    maker, slash, _ = name_of(model).partition("/")
+    return f"{server}/{maker}" if slash and maker else server
+
+
+def secrets_of(model: BaseChatModel, *tables: Any) -> list[str]:
+    """The keys that a server might echo: the model's own, and those among headers or a query."""
+    own = (getattr(model, key, None) for key in ("default_headers", "default_query"))
+    keys = [value.get_secret_value() for _, value in model if isinstance(value, SecretStr)]
+    return list(filter(None, [*keys, *_secret_values(*own, *tables)]))
+
+
+def _secret_values(*tables: Any) -> Iterator[str]:
+    for name, value in (item for table in tables for item in dict(table or {}).items()):
+        if is_secret(name):
+            yield from (str(value), str(value).rpartition(" ")[2])

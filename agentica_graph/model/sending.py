@@ -1,0 +1,161 @@
+"""One request: its limits, its retries and its events."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Protocol
+
+from ..histories import new_entry
+from ..jsonvalue import JsonObject, to_json
+from ..usage import Stage
+from .assembly import Assembly, completion_of
+from .exchange import Reply, Tool
+from .failures import Backoff, ProviderError
+from .manner import Manner
+from .request_limit import RequestLimit
+from .stray_calls import refused_generation, take_calls_from_text
+from .words import Words, split_thought
+
+# Setting a timer costs more than reading a chunk, so a deadline has this much slack.
+_SLACK = 0.02
+
+logger = logging.getLogger("agentica_graph")
+
+
+class Transport(Protocol):
+    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+        """The request as it is sent, with the model's own settings."""
+
+    def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
+        """Send it, and yield Chat Completions chunks. A failure is a `ProviderError`."""
+
+    def retries_itself(self, started: bool) -> bool:
+        """Whether a failure has been retried already, given whether any reply had come."""
+
+
+class Observer(Protocol):
+    """The node that asks: it follows each request from start to end."""
+
+    async def on_request(self, event: JsonObject) -> None: ...
+
+    def on_text(self, chunk: str) -> None: ...
+
+    async def on_response(self, event: JsonObject, reply: Reply) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sender:
+    transport: Transport
+    limit: RequestLimit
+    timeout: float | None
+    backoff: Backoff
+    has_default_backoff: bool
+    shown_options: JsonObject
+
+    async def send(
+        self,
+        stage: Stage,
+        observer: Observer,
+        manner: Manner,
+        messages: list[JsonObject],
+        *,
+        tools: Sequence[Tool] = (),
+        schema: JsonObject | None = None,
+    ) -> Reply:
+        body = self.transport.body(_request_body(messages, tools, schema, manner), manner)
+        about = {"source": stage, "body": body, "options": self.shown_options}
+        words = Words(observer.on_text, has_tools=bool(tools)) if schema is None else None
+        for failures in count():
+            request, assembly = new_entry("request", **about), Assembly()
+            await observer.on_request(request)
+            try:
+                async with self.limit.slot():
+                    await self._receive(body, assembly, words)
+            except ProviderError as error:
+                if (reply := refused_generation(error, tools)) is not None:
+                    break
+                await self._wait_or_raise(failures, error, started=bool(assembly.chunks))
+                if words:
+                    words.restart()
+            else:
+                reply = _read(assembly, tools, words, manner.provider)
+                break
+        assert reply is not None
+        outcome = {"completion": completion_of(reply), "stream": assembly.chunks}
+        response = new_entry("response", request_id=request["id"], **about, **outcome)
+        await observer.on_response(response, reply)
+        return reply
+
+    async def _receive(self, body: JsonObject, assembly: Assembly, words: Words | None) -> None:
+        now, patience = asyncio.get_running_loop().time, self.timeout
+        slack = patience * _SLACK if patience else float("inf")
+        renew_at = now() + slack
+        try:
+            async with (
+                asyncio.timeout(patience) as deadline,
+                aclosing(self.transport.chunks(body)) as chunks,
+            ):
+                async for chunk in chunks:
+                    if (text := assembly.add(chunk)) and words:
+                        words.add(text)
+                    if patience and now() > renew_at:
+                        renew_at = now() + slack
+                        deadline.reschedule(renew_at + patience)
+        except TimeoutError:
+            fix = "If the model is just slow, raise Vendor(timeout=...)."
+            said = f"nothing arrived for {patience:g} seconds."
+            raise ProviderError(said, transient=True, fix=fix) from None
+        if assembly.broke_off:
+            raise ProviderError("the reply broke off before its end.", transient=True)
+
+    async def _wait_or_raise(self, failures: int, error: ProviderError, *, started: bool) -> None:
+        is_retried = self.has_default_backoff and self.transport.retries_itself(started)
+        wait = self.backoff(failures, error) if error.transient and not is_retried else None
+        if wait is None:
+            raise error
+        logger.info("Asking again in %.1f s. %s", wait, error)
+        await asyncio.sleep(wait)
+
+
+def _request_body(
+    messages: list[JsonObject], tools: Sequence[Tool], schema: JsonObject | None, manner: Manner
+) -> JsonObject:
+    body: JsonObject = {}
+    if tools:
+        body["tools"] = [manner.offer(tool) for tool in tools]
+    if schema is not None:
+        body["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "answer", "schema": schema},
+        }
+    return {**body, "messages": messages}
+
+
+def _read(assembly: Assembly, tools: Sequence[Tool], words: Words | None, provider: str) -> Reply:
+    """The reply with only the user's words as its text, and its fields under their provider."""
+    reply = assembly.reply()
+    thought, reply.text = split_thought(reply.text)
+    if thought:
+        reply.vendor_fields["think"] = thought
+    if words:
+        take_calls_from_text(reply, tools)
+        words.finish(reply.text)
+    reply.vendor_fields = _under(provider, reply.vendor_fields)
+    for call in reply.calls:
+        call.vendor_fields = _under(provider, call.vendor_fields)
+    if reply.usage is None:
+        _warn_of_unknown_usage(provider)
+    return reply
+
+
+def _under(provider: str, fields: JsonObject) -> JsonObject:
+    return {provider: to_json(fields)} if fields else {}
+
+
+@cache
+def _warn_of_unknown_usage(provider: str) -> None:
+    logger.warning("%s reported no token usage, so the totals leave out its replies.", provider)

@@ -1,0 +1,105 @@
+"""Decide which of the model's text is for the user, as it streams.
+
+Reasoning in `<think>` tags is not. Nor is a call written as text, so whatever may be the start
+of one is held back until the reply ends.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import takewhile
+from operator import eq
+
+from .stray_calls import CALL_TAGS
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_THOUGHT = re.compile(rf"\s*{_OPEN}.*?(?:{_CLOSE}|\Z)\s*|.*?\n{_CLOSE}\n\s*", re.DOTALL)
+_OBJECTS = ('{"name"', '{"function"', '{"type":"function"', '{"arguments"', '{"parameters"')
+_JSON_STARTS = tuple(
+    f"{fence}{bracket}{start}"
+    for fence in ("", "```", "```json")
+    for bracket in ("", "[")
+    for start in _OBJECTS
+)
+_SUSPECT = re.compile(r"[<\[{`]")
+_LOOKAHEAD = 80
+_SENTENCE = re.compile(r".*(?:[.!?]\s|\n)", re.DOTALL)
+
+
+def split_thought(text: str) -> tuple[str, str]:
+    """The reasoning at the start of a text, with its tags, and the rest."""
+    thought = _THOUGHT.match(text) if "think>" in text else None
+    return (thought[0], text[thought.end() :]) if thought else ("", text)
+
+
+class Words:
+    """The text of one reply, over all attempts at it. Nothing is shown twice."""
+
+    def __init__(self, show: Callable[[str], None], *, has_tools: bool) -> None:
+        self._show = show
+        self._starts = (*CALL_TAGS, *(_JSON_STARTS if has_tools else ()))
+        self._shown: list[str] = []
+        self._repeat = ""
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin an attempt. What it repeats of the one that broke is not shown again."""
+        self._repeat, self._shown = "".join(self._shown) + self._repeat, []
+        self._waiting = ""
+        self._state = "start"
+
+    def add(self, text: str) -> None:
+        if self._state == "words" and not self._waiting and not _SUSPECT.search(text):
+            self._pass(text)
+        elif self._state != "held":
+            self._waiting += text
+            self._advance()
+
+    def finish(self, text: str) -> None:
+        """Show what was held back of the reply's final text."""
+        shown = "".join(self._shown)
+        if (text := text.lstrip()).startswith(shown) and text != shown:
+            self._pass(text[len(shown) :])
+
+    def _advance(self) -> None:
+        if self._state == "start":
+            self._waiting = self._waiting.lstrip()
+            if self._waiting.startswith(_OPEN):
+                self._state = "thought"
+            elif not _OPEN.startswith(self._waiting):
+                self._state = "words"
+        if self._state == "thought":
+            _, closed, rest = self._waiting.partition(_CLOSE)
+            self._waiting = rest if closed else self._waiting[-len(_CLOSE) :]
+            if closed:
+                self._state = "start"
+                self._advance()
+        elif self._state == "words":
+            self._pass_harmless()
+
+    def _pass_harmless(self) -> None:
+        text, end = self._waiting, len(self._waiting)
+        for suspect in _SUSPECT.finditer(text):
+            start = "".join(text[suspect.start() : suspect.start() + _LOOKAHEAD].split())
+            if start.startswith(self._starts):
+                self._state = "held"
+            if self._state == "held" or any(each.startswith(start) for each in self._starts):
+                end = suspect.start()
+                break
+        self._waiting = text[end:]
+        if end:
+            self._pass(text[:end])
+
+    def _pass(self, text: str) -> None:
+        self._shown.append(text)
+        if self._repeat.startswith(text):
+            self._repeat = self._repeat[len(text) :]
+        elif text.startswith(self._repeat):
+            self._show(text[len(self._repeat) :])
+            self._repeat = ""
+        else:
+            # Words cannot be taken back. The new wording follows, from the start of its sentence.
+            whole = "".join(self._shown)
+            agreed = len(whole) - len(text) + sum(takewhile(bool, map(eq, text, self._repeat)))
+            sentences = _SENTENCE.match(whole, 0, agreed)
+            self._show(f" …\n\n{whole[sentences.end() if sentences else 0 :]}")
+            self._repeat = ""

@@ -1,0 +1,129 @@
+"""Reduce a validator's errors to those that matter: of a union, only the branch that was meant."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from jsonschema_rs import ValidationError
+from jsonschema_rs import ValidationErrorKind as Kind
+
+from .walk import Path
+
+_MISSING_OR_EXTRA = ("required", "extra")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing wrong with a value.
+
+    Attributes:
+        keyword: The schema's keyword, or "extra" for a key that is not allowed.
+        wanted: The keyword's value: types, options or a limit.
+        within: Where a union's branch was chosen: the place in the value, and in the schema.
+        sure: False if it depends on which of several fitting branches was meant.
+    """
+
+    path: Path
+    keyword: str
+    wanted: Any
+    value: Any
+    within: tuple[Path, Path] | None = None
+    sure: bool = True
+
+
+def faults_in(errors: Iterable[ValidationError], arguments: Any) -> list[Fault]:
+    return [fault for error in errors for fault in _faults(error, arguments)]
+
+
+def _faults(error: ValidationError, arguments: Any) -> list[Fault]:
+    path, value = _locate(error.instance_path, arguments)
+    kind = error.kind
+    match kind:
+        case Kind.AnyOf() | Kind.OneOfNotValid():
+            branches = [faults_in(errors, arguments) for errors in kind.context]
+            return _meant(path, value, tuple(error.schema_path), branches)
+        case Kind.OneOfMultipleValid():
+            return [Fault(path, "oneOf", None, value)]
+        case Kind.Required():
+            return [Fault((*path, kind.property), "required", None, None)]
+        case Kind.AdditionalProperties() | Kind.UnevaluatedProperties():
+            return [Fault((*path, key), "extra", None, value[key]) for key in kind.unexpected]
+        case Kind.Constant():
+            return [Fault(path, "enum", [kind.expected_value], value)]
+        case Kind.PropertyNames():
+            key = str(kind.error.instance)
+            return [Fault((*path, key), "propertyNames", faults_in([kind.error], key), key)]
+    return [Fault(path, kind.name, next(iter(kind.as_dict().values()), None), value)]
+
+
+def _locate(steps: Sequence[str | int], value: Any) -> tuple[Path, Any]:
+    """The validator reports a key of digits as a number."""
+    path: list[str | int] = []
+    for step in steps:
+        if isinstance(value, dict) and isinstance(step, int):
+            spellings = (key for key in value if key.lstrip("+0") == str(step).lstrip("0"))
+            step = str(step) if str(step) in value else next(spellings)
+        path.append(step)
+        value = value[step]
+    return tuple(path), value
+
+
+def _meant(path: Path, value: Any, union: Path, branches: list[list[Fault]]) -> list[Fault]:
+    """Rule out branches by type, then by discriminator, then by keys; take the nearest left."""
+    branches = [
+        [replace(fault, within=fault.within or (path, (*union, index))) for fault in faults]
+        for index, faults in enumerate(branches)
+    ]
+    fitting = [each for each in branches if not _at(each, path, "type", "falseSchema")]
+    if not fitting:
+        types = [name for each in branches for name in _at(each, path, "type")]
+        return [Fault(path, "type", list(dict.fromkeys(types)), value)]
+    for place in (path, *_tags(fitting, path)):
+        matching = [each for each in fitting if not _at(each, place, "enum")]
+        if not matching and len(fitting) > 1:
+            options = [option for each in fitting for option in _at(each, place, "enum")]
+            distinct = list({repr(option): option for option in options}.values())
+            return [Fault(place, "enum", distinct, value if place == path else value[place[-1]])]
+        fitting = matching or fitting
+    fitting = [each for each in fitting if not _wrong_keys(each, path)] or fitting
+    if len(fitting) == 1:
+        return fitting[0]
+    if all(len(each) == 1 and each[0].keyword == "required" for each in fitting):
+        paths = list(dict.fromkeys(each[0].path for each in fitting))
+        if len(paths) > 1:
+            return [Fault(path, "anyRequired", paths, value)]
+    nearest = min(fitting, key=lambda each: (_wrong_keys(each, path), len(each)))
+    return [
+        # What all branches lack, such as a discriminator, is not a matter of one of them.
+        replace(fault, within=None)
+        if all(_has(each, fault) for each in fitting)
+        else replace(fault, sure=False)
+        for fault in nearest
+    ]
+
+
+def _at(faults: Sequence[Fault], path: Path, *keywords: str) -> list[Any]:
+    """What the faults of these keywords want at one place."""
+    found = (each for each in faults if each.path == path and each.keyword in keywords)
+    return [wanted for each in found for wanted in each.wanted or ["nothing"]]
+
+
+def _tags(branches: Sequence[Sequence[Fault]], path: Path) -> list[Path]:
+    """The members that act as discriminators: some branch allows them just one value."""
+    tags = [
+        fault.path
+        for faults in branches
+        for fault in faults
+        if fault.keyword == "enum" and fault.path[:-1] == path and fault.path != path
+        if len(fault.wanted) == 1
+    ]
+    return sorted(dict.fromkeys(tags), key=tags.count, reverse=True)
+
+
+def _wrong_keys(faults: Sequence[Fault], path: Path) -> int:
+    return sum(each.keyword in _MISSING_OR_EXTRA and each.path[:-1] == path for each in faults)
+
+
+def _has(faults: Sequence[Fault], fault: Fault) -> bool:
+    gist = (fault.path, fault.keyword, fault.wanted)
+    return any((each.path, each.keyword, each.wanted) == gist for each in faults)
