@@ -19,8 +19,11 @@ if TYPE_CHECKING:
         ConfigurationError,
         InvalidArguments,
         ModelError,
+        OutcomeUnknown,
+        ThreadBusy,
     )
     from .graph import build_graph
+    from .locking import ThreadLock
     from .model.vendor import Vendor
     from .operations import Operation, Result
     from .restoring import restore
@@ -47,8 +50,11 @@ _MODULES = {
     "ModelError": "errors",
     "NodeContext": "context",
     "Operation": "operations",
+    "OutcomeUnknown": "errors",
     "Result": "operations",
     "State": "state",
+    "ThreadBusy": "errors",
+    "ThreadLock": "locking",
     "TokenUsage": "usage",
     "Turn": "turn",
     "Update": "state",
@@ -76,8 +82,11 @@ __all__ = [
     "ModelError",
     "NodeContext",
     "Operation",
+    "OutcomeUnknown",
     "Result",
     "State",
+    "ThreadBusy",
+    "ThreadLock",
     "TokenUsage",
     "Turn",
     "Update",

@@ -2,33 +2,37 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 
 from . import plans
+from .approval import Decisions, PendingCall
 from .concurrency import run_now, run_sync
 from .config import Config
-from .content import UserContent, to_contents
+from .content import UserContent
 from .controllers.base import Controller
+from .conversation import Context, Conversation, checked_input
 from .displayed import Displayed, DisplayedList
-from .driver import AsyncDriver, Driver, SyncDriver
-from .errors import ConfigurationError
+from .driver import AsyncDriver, SyncDriver
 from .events import EventType
 from .graph import build_graph
 from .histories import History, new_id, typed
 from .listeners import Listener
 from .model.vendor import Vendor
-from .nodes.receive import check_not_empty
 from .operations import Operation
 from .restoring import SavedHistories, restore
 from .runnable import Node
 from .state import State
+from .steps import Stepping, Steps
 from .turn import Turn
 from .usage import TokenUsage
-from .visit import Visit, recording
+
+if TYPE_CHECKING:
+    from .display import Drawing
 
 
 class Agentica(Displayed):
@@ -66,21 +70,42 @@ class Agentica(Displayed):
         self._bindings = builder.bindings
         self._sync = SyncDriver(self.graph, self.thread_id)
         self._async = AsyncDriver(self.graph, self.thread_id)
-        self._start: State = {} if histories is None else restore(histories)
+        start: State = {} if histories is None else restore(histories)
         if isinstance(token_usage, TokenUsage):
             self._bindings.shared_usage = token_usage
         elif token_usage is not None:
-            self._start["token_usage"] = TokenUsage.from_json(token_usage).to_json()
-        self._last_seen: State = {}
+            start["token_usage"] = TokenUsage.from_json(token_usage).to_json()
+        self._conversation = Conversation(start)
 
-    def conversate(self, prompt: UserContent, *, context: Mapping[str, Any] | None = None) -> Turn:
+    def conversate(self, prompt: UserContent, *, context: Context = None) -> Turn:
         """Send a message, and return what it led to. `context` holds this run's own values."""
-        return run_now(self._conversate(self._sync, prompt, context))
+        return run_now(self._conversation.send(self._sync, prompt, context))
 
-    async def aconversate(
-        self, prompt: UserContent, *, context: Mapping[str, Any] | None = None
-    ) -> Turn:
-        return await self._conversate(self._async, prompt, context)
+    async def aconversate(self, prompt: UserContent, *, context: Context = None) -> Turn:
+        return await self._conversation.send(self._async, prompt, context)
+
+    def resume(self, approve: Decisions | None = None, *, context: Context = None) -> Turn:
+        """Go on with a turn that was paused, or that a crash or an error cut short.
+
+        Args:
+            approve: True or False for every pending call, or a decision for each by its id: True,
+                False, a reason for refusing, or a dict of arguments to run it with.
+        """
+        return run_now(self._conversation.resume(self._sync, approve, context))
+
+    async def aresume(self, approve: Decisions | None = None, *, context: Context = None) -> Turn:
+        return await self._conversation.resume(self._async, approve, context)
+
+    def steps(self, prompt: UserContent, *, context: Context = None) -> Steps:
+        """The turn one node at a time, for `for` or `async for`."""
+        stepping = Stepping(self._conversation, self._sync, self._async, self._bindings, context)
+        return Steps(stepping, checked_input(prompt))
+
+    asteps = steps
+
+    def draw(self, *, xray: bool = False) -> "Drawing":
+        """The graph as a picture. With `xray`, the validation subgraph is shown open."""
+        return self.graph.draw(xray=xray)
 
     def on(self, type: EventType, listener: Listener) -> Self:
         """Call `listener(event)`, sync or async, for every event of this type."""
@@ -98,13 +123,18 @@ class Agentica(Displayed):
     @property
     def state(self) -> State:
         """The plain state. With an async saver, on its loop, it is the last that was seen."""
-        try:
-            return run_now(self._read_state(self._sync))
-        except asyncio.InvalidStateError:
-            return self._whole(self._last_seen)
+        self._look()
+        return self._conversation.state
 
     async def aget_state(self) -> State:
-        return await self._read_state(self._async)
+        await self._conversation.look(self._async)
+        return self._conversation.state
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        """The calls that wait for approval."""
+        self._look()
+        return self._conversation.pending
 
     @property
     def histories(self) -> list[History]:
@@ -137,42 +167,10 @@ class Agentica(Displayed):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.operations)} operations>"
 
-    async def _conversate(
-        self, driver: Driver, prompt: UserContent, context: Mapping[str, Any] | None
-    ) -> Turn:
-        contents = to_contents(prompt)
-        check_not_empty(contents)
-        await self._store_start(driver)
-        visits: list[Visit] = []
-        with recording(visits):
-            self._last_seen = await driver.run({"prompt": contents}, context)
-        start = len(visits[0].state["histories"]) if visits else 0
-        return Turn(typed(self._last_seen["histories"], start), visits, self.graph)
-
-    async def _store_start(self, driver: Driver) -> None:
-        """Write `histories=` and `token_usage=` to the thread, before its first turn."""
-        if not any(self._start.values()):
-            return
-        if (await driver.snapshot()).values.get("histories"):
-            raise ConfigurationError(
-                f"Thread {self.thread_id!r} already holds a conversation. To continue it, leave "
-                "out `histories` and `token_usage`; to start from those, use a new `thread_id`."
-            )
-        await driver.seed(self._start)
-        self._start = {}
-
-    async def _read_state(self, driver: Driver) -> State:
-        stored: Any = (await driver.snapshot()).values
-        self._last_seen = stored
-        return self._whole(self._last_seen)
-
-    def _whole(self, stored: State) -> State:
-        state: State = {"histories": [], "stack": [], "ready": False, "calls": []}
-        state.update(stored)
-        if not state["histories"]:
-            state.update(self._start)
-        state["token_usage"] = state.get("token_usage") or TokenUsage().to_json()
-        return state
+    def _look(self) -> None:
+        # An async saver refuses to be read from its own loop without `await`.
+        with suppress(asyncio.InvalidStateError):
+            run_now(self._conversation.look(self._sync))
 
 
 class MicroAgentica(Agentica):

@@ -113,7 +113,7 @@ def has_waiting_caller() -> bool:
     return _waiting_thread.get() is not None
 
 
-def is_async(function: Callable[..., Any]) -> bool:
+def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
         type(function).__call__
     )

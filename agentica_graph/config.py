@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import tzlocal
 
+from .concurrency import is_async
 from .errors import ConfigurationError
 from .prompts import PROMPT_NAMES, read_pack
 
@@ -35,16 +36,38 @@ def system_timezone() -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Bounds on one turn. Reaching one ends the turn with a message that says what was done.
+    """Bounds. Reaching one of the first four ends the turn, with a message on what was done.
 
     Attributes:
-        rounds: Rounds of calls.
+        rounds: Rounds of calls in a turn.
+        requests: Model requests in a turn.
+        tokens: No request is begun once a turn has spent this many tokens.
+        call_seconds: How long one call may take.
+        result_bytes: A larger result is shortened for the model.
+        stored_bytes: A larger result is shortened in the histories too.
+        context_tokens: How much of the conversation a request holds, at four bytes a token.
     """
 
     rounds: int = 25
+    requests: int = 200
+    tokens: int | None = None
+    call_seconds: float | None = 300
+    result_bytes: int = 20_000
+    stored_bytes: int = 20_000_000
+    context_tokens: int | None = 100_000
 
     def __post_init__(self) -> None:
-        _check_count("Limits.rounds", self.rounds, least=1)
+        for name, least in (
+            ("rounds", 1),
+            ("requests", 1),
+            ("result_bytes", 400),
+            ("stored_bytes", 400),
+        ):
+            _check_count(f"Limits.{name}", getattr(self, name), least)
+        for name in ("tokens", "call_seconds", "context_tokens"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and value > 0):
+                raise ConfigurationError(f"Limits.{name} must be above 0, or None, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +81,11 @@ class Config:
         capacity: The most functions that one `select` request lists. More are split into groups.
         eliticism: Whether one more request chooses among the picks of the groups.
         until_done: Whether results go back to `call` until the model answers.
+        approve: Which calls pause for a person: "writes" for all that are not known to only read,
+            or those for which `approve(operation)` or `approve(operation, arguments)` is true.
         concurrent_calls: Whether the calls of one reply run together, or one after another.
+        correct_http_errors: Whether an HTTP 400 or 422 gives the model another attempt.
+        error_text: Words a function's exception, for the model and the histories.
         prompts: System prompts by agent, plus "common": each a text or a function of the
             histories. Or a folder of Markdown files with those names.
     """
@@ -69,7 +96,10 @@ class Config:
     capacity: int = 100
     eliticism: bool = True
     until_done: bool = False
+    approve: Literal["writes"] | Callable[..., bool] | None = None
     concurrent_calls: bool = True
+    correct_http_errors: bool = True
+    error_text: Callable[[BaseException], str] = str
     prompts: Mapping[str, Prompt] | str | os.PathLike[str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
 
@@ -77,6 +107,12 @@ class Config:
         _check_count("retry", self.retry, least=0)
         _check_count("capacity", self.capacity, least=1)
         _check_timezone(self.timezone)
+        if self.approve not in (None, "writes") and not callable(self.approve):
+            raise ConfigurationError(
+                f"approve must be 'writes', a predicate or None, not {self.approve!r}."
+            )
+        if is_async(self.approve) or is_async(self.error_text) or not callable(self.error_text):
+            raise ConfigurationError("approve and error_text take plain functions, not async ones.")
         if not isinstance(self.limits, Limits):
             raise ConfigurationError(f"Pass limits=Limits(...), not {self.limits!r}.")
         prompts = self.prompts if isinstance(self.prompts, Mapping) else read_pack(self.prompts)

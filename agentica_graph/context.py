@@ -15,6 +15,7 @@ from .content import text_of
 from .errors import ConfigurationError
 from .histories import Execute, History, OperationRef, Selection, new_entry, this_turn, typed
 from .jsonvalue import JsonObject
+from .model.budget import fitted
 from .model.exchange import Feedback, Reply, Request, Tool, ToolCall
 from .operations import Operation
 from .prompts import default_prompt
@@ -129,7 +130,7 @@ class NodeContext:
             stage=stage,
             common=self._common_prompt(),
             instructions=self._system_prompt(stage) if instructions is None else instructions,
-            histories=histories,
+            histories=fitted(histories, self.config.limits),
             timezone=self.config.timezone,
             tools=[each if isinstance(each, Tool) else _tool(each) for each in tools],
             listed=list(listed),
@@ -178,6 +179,8 @@ class NodeContext:
             history |= {"type": "describe", "executes": list(self._state["executions"])}
         elif reply.calls:
             history["interim"] = True
+        if reply.vendor_fields and not reply.calls:
+            history["assistant"] = reply.vendor_fields
         return Update(histories=[{**history, "id": reply.shown_as or history["id"]}])
 
     @cached_property

@@ -30,3 +30,15 @@ class InvalidArguments(AgenticaError):
     def __init__(self, message: str, errors: Sequence[ArgumentError] = ()) -> None:
         super().__init__(message)
         self.errors = list(errors) or [ArgumentError(path="$input", expected=message)]
+
+
+class OutcomeUnknown(AgenticaError):
+    """Raise this in a function that sent a request and got no answer. The call is not repeated."""
+
+
+class ThreadBusy(AgenticaError):
+    """Another turn has the thread. Nothing of the refused one was recorded, so send it again."""
+
+
+class LimitReached(AgenticaError):
+    """A turn has used up one of its `Limits`. It stops a node, and never leaves the graph."""

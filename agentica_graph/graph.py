@@ -8,6 +8,7 @@ from . import plans
 from .builder import GraphBuilder
 from .config import Config
 from .controllers.base import Controller
+from .errors import ConfigurationError
 from .model.vendor import Vendor
 from .runnable import Node
 
@@ -31,4 +32,9 @@ def build_graph(
     """
     builder = GraphBuilder(model, controllers, config=config, nodes=nodes)
     plan(builder)
+    builder.bindings.tells_results = "describe" in builder.nodes or builder.config.until_done
+    if builder.config.approve and "approve" not in builder.nodes:
+        raise ConfigurationError(
+            "Config(approve=...) needs `nodes.approve` between validate and execute in your plan."
+        )
     return builder

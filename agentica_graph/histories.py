@@ -102,7 +102,13 @@ class Cancel(_StackChange):
 
 
 class Execute(Entry):
-    """A call and its outcome. If `repeated`, it was not run: the value is the earlier call's."""
+    """A call and its outcome.
+
+    Attributes:
+        repeated: It was not run: the value is that of an identical, earlier call.
+        unknown: It was started, and may or may not have taken effect.
+        shortened: The value was over `Limits.stored_bytes`.
+    """
 
     type: Literal["execute"]
     protocol: Protocol
@@ -111,6 +117,8 @@ class Execute(Entry):
     value: Any = None
     success: bool
     repeated: bool = False
+    unknown: bool = False
+    shortened: bool = False
 
     def _gist(self) -> str:
         outcome = "->" if self.success else "failed:"

@@ -54,6 +54,9 @@ def _add_calling(builder: GraphBuilder, *, can_select: bool) -> None:
     describes, until_done = "describe" in builder.agents, builder.config.until_done
     builder.add_node("call", builder.agents["call"])
     builder.add_node("validate", nodes.validate)
+    if builder.config.approve:
+        builder.add_node("approve", nodes.approve)
+        builder.add_edge("approve", "execute")
     builder.add_node("execute", nodes.execute)
     if describes:
         builder.add_node("describe", builder.agents["describe"])
@@ -65,10 +68,13 @@ def _add_calling(builder: GraphBuilder, *, can_select: bool) -> None:
     if until_done or not describes:
         after_call["results untold"] = "describe" if describes else END
     _route(builder, "call", routing.route_after_call, after_call)
-    after_validate = {"unsettled": "validate", "settled": "execute"}
+    after_validate = {
+        "unsettled": "validate",
+        "settled": "approve" if builder.config.approve else "execute",
+    }
     _route(builder, "validate", routing.route_after_validate, after_validate)
 
-    after_execute = {"refused": "validate", "asked": END}
+    after_execute = {"check again": "validate", "asked": END}
     again = {"functions left": "call"} if can_select else {}
     if until_done:
         _route(builder, "execute", routing.route_after_execute, after_execute | {"results": "call"})
@@ -79,7 +85,7 @@ def _add_calling(builder: GraphBuilder, *, can_select: bool) -> None:
         after_execute |= {"done": END, **again}
         _route(builder, "execute", routing.route_after_silent_execute, after_execute)
     if describes and until_done:
-        builder.add_edge("describe", END)
+        _route(builder, "describe", routing.route_after_summary, {})
     elif describes:
         _route(builder, "describe", routing.route_after_describe, again)
     builder.add_edge("give_up", END)

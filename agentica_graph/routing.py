@@ -42,11 +42,11 @@ def route_after_validate(state: State) -> Literal["unsettled", "settled"]:
     return "unsettled" if unsettled(state) and not state.get("problem") else "settled"
 
 
-def route_after_execute(state: State) -> Literal["refused", "results", "asked", "stuck"]:
+def route_after_execute(state: State) -> Literal["check again", "results", "asked", "stuck"]:
     if state.get("problem"):
         return "stuck"
     if state.get("calls"):
-        return "refused"
+        return "check again"
     return "results" if state.get("executions") else "asked"
 
 
@@ -56,9 +56,14 @@ def route_after_describe(state: State) -> Literal["functions left", "answered", 
     return "functions left" if state.get("stack") else "answered"
 
 
+def route_after_summary(state: State) -> Literal["answered", "stuck"]:
+    """With `until_done`, `describe` is only reached at the end."""
+    return "stuck" if state.get("problem") else "answered"
+
+
 def route_after_silent_execute(
     state: State,
-) -> Literal["refused", "functions left", "done", "asked", "stuck"]:
+) -> Literal["check again", "functions left", "done", "asked", "stuck"]:
     """With `describe` off, `execute` also makes the choice that follows `describe`."""
     condition = route_after_execute(state)
     if condition == "results":

@@ -12,11 +12,11 @@ from .bindings import Bindings
 from .concurrency import call_for_caller, run_sync
 from .context import NodeContext
 from .controllers.per_run import using_context
-from .errors import ConfigurationError
-from .state import State
+from .errors import ConfigurationError, LimitReached
+from .state import State, check_format
 from .updates import settle
 from .usage import STAGES, Stage
-from .visit import Visit
+from .visit import Visit, running
 
 Returned = Mapping[str, Any] | Command[Any] | None
 Node = Callable[..., Returned | Awaitable[Returned]]
@@ -48,24 +48,35 @@ class BoundNode(RunnableLambda[State, Any]):
         return [subgraph] if (subgraph := getattr(self.function, "subgraph", None)) else []
 
     def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Any:
-        return run_sync(self.ainvoke(input))
+        return run_sync(self._visit(input, is_sync=True))
 
     async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Any:
-        visit = Visit(self._bindings, self._node, self._stage, input)
-        ctx = NodeContext(visit)
-        state = _copy_for_node(visit.state, ctx)
-        with using_context(visit.run_context):
+        return await self._visit(input, is_sync=False)
+
+    async def _visit(self, state: State, *, is_sync: bool) -> Any:
+        check_format(state)
+        visit = Visit(self._bindings, self._node, self._stage, state)
+        visit.is_sync = is_sync
+        # A graph that a function or a listener runs is no part of this run.
+        with using_context(visit.run_context), running(None):
             for controller in self._bindings.controllers:
                 if not controller.operations:  # as when a turn is resumed in a new process
                     await controller.aopen()
-            arguments = (state, ctx) if self._takes_context else (state,)
-            returned = await call_for_caller(self.function, *arguments)
+            returned = await self._call(NodeContext(visit))
             command = returned if isinstance(returned, Command) else None
             update = await settle(
                 visit, command.update if command else returned, self._state_keys()
             )
         visit.end(update)
         return replace(command, update=update) if command else update
+
+    async def _call(self, ctx: NodeContext) -> Any:
+        state = _copy_for_node(ctx.state, ctx)
+        arguments = (state, ctx) if self._takes_context else (state,)
+        try:
+            return await call_for_caller(self.function, *arguments)
+        except LimitReached as limit:
+            return {"problem": str(limit)}
 
     # LangGraph streams a node's output through these; a node has one output.
     stream = Runnable.stream

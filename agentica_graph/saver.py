@@ -3,11 +3,22 @@
 This is the only use of `CONFIG_KEY_CHECKPOINTER`, which LangGraph 2 is to remove.
 """
 
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+
+
+def current_saver() -> tuple[BaseCheckpointSaver[Any], str] | None:
+    """The checkpointer and the thread of the running graph, if it has them."""
+    with suppress(RuntimeError):  # outside a graph, when a node is tested alone
+        settings = get_config()["configurable"]
+        if saver := settings.get(CONFIG_KEY_CHECKPOINTER):
+            return saver, settings["thread_id"]
+    return None
 
 
 class _Forgetful(BaseCheckpointSaver[int]):

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal, NotRequired, Self, TypedDict
 from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
 
-from .errors import ArgumentError
+from .errors import ArgumentError, ConfigurationError
 from .jsonvalue import JsonObject
 from .usage import TokenUsage, add_counts
+
+FORMAT = 1
 
 # A snapshot copies the whole history; between snapshots only what is new is stored.
 _SNAPSHOT_EVERY = 400
@@ -26,6 +28,7 @@ class Attempt(TypedDict):
     message: str
     errors: list[ArgumentError]
     vendor_fields: NotRequired[JsonObject]
+    assistant: NotRequired[JsonObject]
 
 
 class Call(TypedDict):
@@ -37,7 +40,9 @@ class Call(TypedDict):
         reply_id: Shared by the calls of one reply.
         arguments: An object, or the model's raw text where that is not a storable object.
         status: `proposed` awaits a check, `invalid` a correction, and `valid` its execution.
-            `failed` is out of attempts. `asked` became a `question` for the user.
+            `failed` is out of attempts. `asked` became a `question` for the user. `refused` was
+            turned down by the user, for a `reason`.
+        approved: The fingerprint of the call as it was when it was cleared to run.
         by_node: A node chose the function, so it need not be one that the model was offered.
     """
 
@@ -46,10 +51,14 @@ class Call(TypedDict):
     reply_id: str
     name: str
     arguments: JsonObject | str
-    status: Literal["proposed", "invalid", "valid", "failed", "asked"]
+    status: Literal["proposed", "invalid", "valid", "failed", "asked", "refused"]
     attempts: list[Attempt]
+    approved: NotRequired[str]
+    reason: NotRequired[str]
     by_node: NotRequired[bool]
     cut_off: NotRequired[bool]
+    flaw: NotRequired[str]
+    repairs: NotRequired[list[str]]
     question: NotRequired[str]
     vendor_fields: NotRequired[JsonObject]
     assistant: NotRequired[JsonObject]
@@ -78,6 +87,9 @@ class State(TypedDict, total=False):
         need: What `call` asked more functions for.
         rounds_left: How many more rounds of calls this turn may have.
         problem: Why the turn has to stop early.
+        spent: This turn's `requests` and `tokens`.
+        unseen: The ids of the results of an interrupted turn, which no answer has covered.
+        format: The version of this layout.
     """
 
     prompt: Annotated[Any, EphemeralValue]
@@ -93,6 +105,17 @@ class State(TypedDict, total=False):
     need: str
     rounds_left: int
     problem: str
+    spent: dict[str, int]
+    unseen: list[str]
+    format: int
+
+
+def check_format(state: State) -> None:
+    if state.get("format", FORMAT) > FORMAT:
+        raise ConfigurationError(
+            f"This conversation is stored in format {state['format']}, and this release reads "
+            f"up to {FORMAT}. Upgrade agentica_graph."
+        )
 
 
 _ADDED_TOGETHER = ("histories", "messages", "select", "cancel", "propose")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
+from .approval import PendingCall
 from .displayed import Displayed
 from .histories import AssistantMessage, Describe, History
 from .jsonvalue import JsonObject
@@ -10,9 +11,18 @@ from .visit import Visit
 
 
 class Turn(Displayed, Sequence[History]):
-    """The new histories of a turn, in order."""
+    """The new histories of a turn, in order. `pending` lists the calls that it paused for."""
 
-    def __init__(self, histories: Sequence[History], visits: Sequence[Visit], graph: Any) -> None:
+    def __init__(
+        self,
+        histories: Sequence[History],
+        visits: Sequence[Visit],
+        graph: Any,
+        pending: Sequence[PendingCall] = (),
+        next_nodes: tuple[str, ...] = (),
+    ) -> None:
+        self.pending = list(pending)
+        self._next = next_nodes
         self._histories = list(histories)
         self._visits = visits
         self._graph = graph
@@ -38,4 +48,5 @@ class Turn(Displayed, Sequence[History]):
         return len(self._histories)
 
     def __repr__(self) -> str:
-        return f"Turn({self._histories!r})"
+        pending = f", pending={self.pending!r}" if self.pending else ""
+        return f"Turn({self._histories!r}{pending})"

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 
 from .catalogue import no_such_function
 from .errors import ConfigurationError
-from .histories import Entry, new_entry, new_id, with_executes
+from .histories import Entry, is_answer, new_entry, new_id, with_executes
 from .jsonvalue import JsonObject, to_json
 from .stack import cancelled, changes, difference, selected, stack_after, without_one
 from .visit import Visit
@@ -27,13 +27,18 @@ async def settle(visit: Visit, returned: object, state_keys: Collection[str]) ->
     await _announce(visit, update, histories)
     if histories:
         update["histories"] = histories
+    if visit.requests:
+        update["spent"] = visit.spent
     if visit.usage:
         update["token_usage"] = visit.usage
-    if any(history["type"] in _SPOKEN and not history.get("interim") for history in histories):
+    has_told = visit.node == "describe" or any(map(is_answer, histories))
+    if has_told and visit.state["executions"] and not update.get("problem"):
         update.setdefault("executions", [])
-    if visit.state.get("messages") and visit.node != "receive":
+    if visit.state.get("messages"):
         said = [
-            AIMessage(each["text"], id=each["id"]) for each in histories if each["type"] in _SPOKEN
+            AIMessage(each["text"], id=each["id"])
+            for each in histories
+            if each["type"] in _SPOKEN and each["id"] not in visit.silent
         ]
         update["messages"] = [*update.get("messages", ()), *said]
     return update
@@ -87,10 +92,8 @@ def _as_history(event: JsonObject) -> JsonObject:
 
 def _change_stack(visit: Visit, update: JsonObject, given: list[JsonObject]) -> list[JsonObject]:
     """Apply `stack`, `cancel` and `select`, in that order. Returns the histories that record it."""
-    stack = (
-        stack_after(given, visit.state["stack"])
-        if visit.node != "receive"
-        else visit.state["stack"]
+    stack = stack_after(
+        (each for each in given if each["id"] not in visit.silent), visit.state["stack"]
     )
     records: list[JsonObject] = []
     if "stack" in update:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from langgraph.runtime import get_runtime
 from .bindings import Bindings
 from .catalogue import Catalogue
 from .concurrency import running_loop
+from .errors import LimitReached
 from .histories import new_entry, this_turn
 from .jsonvalue import JsonObject
 from .model.exchange import Reply
@@ -19,17 +21,31 @@ from .reporter import Reporter, Speech
 from .state import State
 from .usage import Stage, add_counts, spent_on
 
-_recorded: ContextVar[list["Visit"] | None] = ContextVar("recorded", default=None)
+
+@dataclass
+class Run:
+    """One run of the graph by the facade, which collects its visits.
+
+    Attributes:
+        stepping: `validate` takes one step of its subgraph at a time.
+        recovering: `execute` records the calls that were started, and starts none.
+    """
+
+    stepping: bool = False
+    recovering: bool = False
+    visits: list["Visit"] = field(default_factory=list)
+
+
+_run: ContextVar[Run | None] = ContextVar("run", default=None)
 
 
 @contextmanager
-def recording(visits: list["Visit"]) -> Iterator[None]:
-    """Collect the visits of the graph that runs inside."""
-    token = _recorded.set(visits)
+def running(run: Run | None) -> Iterator[None]:
+    token = _run.set(run)
     try:
         yield
     finally:
-        _recorded.reset(token)
+        _run.reset(token)
 
 
 class Visit:
@@ -44,6 +60,9 @@ class Visit:
         self.update: JsonObject = {}
         self.usage: JsonObject = {}
         self.seconds = 0.0
+        self.requests = 0
+        self.is_sync = False
+        self.inner_node: str | None = None  # the step that `validate` took, when stepping
         self.silent: set[str] = set()  # ids of histories that are old news, and get no event
         self.reporter = Reporter(bindings.listeners)
         self.loop = running_loop()
@@ -52,8 +71,9 @@ class Visit:
             given: Any = get_runtime().context or {}
             self.run_context = given if isinstance(given, Mapping) else vars(given)
         self._started = time.perf_counter()
-        if (visits := _recorded.get()) is not None:
-            visits.append(self)
+        run = _run.get() or Run()
+        run.visits.append(self)
+        self.stepping, self.recovering = run.stepping, run.recovering
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -68,6 +88,22 @@ class Visit:
     def untold(self) -> list[JsonObject]:
         ids = self.state["executions"]
         return [each for each in this_turn(self.state["histories"]) if each["id"] in ids]
+
+    @property
+    def spent(self) -> dict[str, int]:
+        """The requests and tokens of the turn, with this visit's."""
+        tokens = self.usage.get("aggregate", {}).get("total", 0)
+        return add_counts(
+            self.state.get("spent", {}), {"requests": self.requests, "tokens": tokens}
+        )
+
+    def count_request(self) -> None:
+        limits, spent = self.bindings.config.limits, self.spent
+        if spent["requests"] >= limits.requests:
+            raise LimitReached(f"this turn reached its limit of {limits.requests} model requests")
+        if limits.tokens is not None and spent["tokens"] >= limits.tokens:
+            raise LimitReached(f"this turn used up its budget of {limits.tokens} tokens")
+        self.requests += 1
 
     def end(self, update: JsonObject) -> None:
         self.update = update
@@ -91,6 +127,7 @@ class Asking:
         return self._speech.id if self._speech and self._speech.started else None
 
     async def on_request(self, event: JsonObject) -> None:
+        self._visit.count_request()
         await self._visit.reporter.emit(event)
 
     def on_text(self, chunk: str) -> None:

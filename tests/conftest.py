@@ -3,9 +3,19 @@ from pathlib import Path
 
 import pytest
 
+from tests.office import Office
 from tests.postgres import running_postgres
 
 os.environ.update(LANGSMITH_TRACING="false", HF_HUB_DISABLE_TELEMETRY="1")
+
+
+@pytest.fixture
+def office():
+    """Functions to call. Its scripted model must have used every reply when the test ends."""
+    office = Office()
+    yield office
+    if hasattr(office, "model"):
+        office.model.assert_done()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The built-in nodes. Each is `async fn(state, ctx)`, to use in a plan, wrap or test alone."""
 
+from .approve import approve
 from .call import call
 from .cancel import cancel
 from .describe import describe
@@ -11,6 +12,7 @@ from .select import select
 from .validate import validate
 
 __all__ = [
+    "approve",
     "call",
     "cancel",
     "describe",

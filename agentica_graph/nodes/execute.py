@@ -1,65 +1,65 @@
 """Run the calls. This is the only node with effects."""
 
+from ..approval import is_waiting
 from ..calls import failure_of
-from ..concurrency import call_function, gather
+from ..concurrency import gather
 from ..context import NodeContext
-from ..errors import InvalidArguments
-from ..histories import COMPLETED, new_entry
-from ..jsonvalue import JsonObject, to_json
-from ..operations import Operation, Result
+from ..jsonvalue import JsonObject
+from ..operations import Operation
 from ..routing import unsettled
 from ..schema.parsing import UnreadableArguments, parse_arguments
 from ..schema.validation import argument_errors
 from ..state import Call, State, Update
 from .check import refuse_arguments
+from .leftovers import record_started
+from .outcomes import executed, refused_by_user, spent_pick
 from .repeats import Repeats
+from .running import run_once
 
 
 async def execute(state: State, ctx: NodeContext) -> Update:
     """Run the valid calls together, and record every outcome in the model's order."""
     if state.get("problem"):
         return Update()
+    if ctx.visit.recovering:
+        return await record_started(state, ctx)
     calls = [_still_valid(call, ctx) for call in state["calls"]]
     if unsettled({"calls": calls}):
         return Update(calls=calls)
-    known = [
-        (call, operation)
-        for call in calls
-        if call["status"] != "asked" and (operation := _operation_of(call, ctx))
-    ]
+    known = [(call, operation) for call in calls if (operation := _operation_of(call, ctx))]
     if not known:
         return _nothing_to_run(calls, ctx)
-    repeats = Repeats(state["histories"], ctx.visit.catalogue, ctx.config.until_done)
-    runs = [_run(call, operation, ctx, repeats) for call, operation in known]
-    outcomes = await gather(runs) if ctx.config.concurrent_calls else [await run for run in runs]
-    executes = [outcome for outcome in outcomes if "type" in outcome]
-    # With `until_done` a pick is spent by success, so a failed one can wait for the user's reply.
-    spent = [each for each in executes if each["success"] or not ctx.config.until_done]
-    return Update(
-        histories=executes,
-        executions=[*state["executions"], *(each["id"] for each in executes)],
-        calls=[outcome for outcome in outcomes if "type" not in outcome],
-        cancel=[{"operation": each["operation"], "reason": COMPLETED} for each in spent],
-    )
+    repeats = Repeats(state, ctx.visit.catalogue, ctx.config.until_done)
+    if ctx.config.concurrent_calls:
+        updates = await gather(_finish(*each, repeats, ctx) for each in known)
+    else:
+        updates = [await _finish(*each, repeats, ctx) for each in known]
+    update = Update(calls=[], executions=list(state["executions"]))
+    for each in updates:
+        update["calls"] += each.pop("calls", ())
+        update["executions"] += [history["id"] for history in each.get("histories", ())]
+        update |= each
+    return update
 
 
 def _operation_of(call: Call, ctx: NodeContext) -> Operation | None:
-    if call["status"] == "failed" and call["attempts"][-1]["error"] == "UnknownFunction":
+    """None for a call that leaves no record: it became a question, or named no function."""
+    misnamed = call["status"] == "failed" and call["attempts"][-1]["error"] == "UnknownFunction"
+    if misnamed or call["status"] == "asked":
         return None
     return ctx.visit.catalogue.named(call["name"])
 
 
 def _still_valid(call: Call, ctx: NodeContext) -> Call:
-    """The state may have been edited since the check. What no longer fits is checked again."""
+    """The state may have been edited since the check. What no longer fits goes round again."""
     if call["status"] != "valid":
         return call
     operation = _operation_of(call, ctx)
     try:
-        if operation and not argument_errors(operation, parse_arguments(call["arguments"])):
-            return call
+        fits = operation and not argument_errors(operation, parse_arguments(call["arguments"]))
     except UnreadableArguments:
-        pass
-    return {**call, "status": "proposed"}
+        fits = False
+    return call if fits and not is_waiting(call, ctx.config) else {**call, "status": "proposed"}
 
 
 def _nothing_to_run(calls: list[Call], ctx: NodeContext) -> Update:
@@ -70,55 +70,23 @@ def _nothing_to_run(calls: list[Call], ctx: NodeContext) -> Update:
     return Update()
 
 
-async def _run(call: Call, operation: Operation, ctx: NodeContext, repeats: Repeats) -> JsonObject:
-    """The call's `execute` history, or the call itself if it gets another attempt."""
-    if call["status"] == "valid":
-        arguments = parse_arguments(call["arguments"])
-        async with repeats.guard(operation, to_json(arguments)) as run:
-            if run.earlier is not None:
-                return await _record(call, operation, run.earlier, ctx, repeated=True)
-            try:
-                run.result = await _outcome(operation, arguments)
-                return await _record(call, operation, run.result, ctx)
-            except InvalidArguments as refusal:
-                message = f"The function refused the arguments: {refusal}"
-                call = await refuse_arguments(call, operation, message, refusal.errors, ctx)
+async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeContext) -> Update:
+    """The call's history, or the call itself if it gets another attempt."""
+    outcome: JsonObject = {}
+    if call["status"] == "refused":
+        outcome = refused_by_user(call.get("reason", ""))
+    elif call["status"] == "valid":
+        outcome = await repeats.unless_done(call, operation, lambda: run_once(call, operation, ctx))
+    if refusal := outcome.get("refusal"):
+        call = await refuse_arguments(call, operation, refusal["message"], refusal["errors"], ctx)
         if call["status"] == "invalid":
-            return dict(call)
-    return await _record(call, operation, Result(failure_of(call), success=False), ctx)
-
-
-async def _outcome(operation: Operation, arguments: JsonObject) -> Result:
-    try:
-        value = await call_function(operation.execute, arguments)
-    except InvalidArguments:
-        raise
-    except (Exception, SystemExit) as error:
-        return Result(to_json({"name": type(error).__name__, "message": str(error)}), success=False)
-    result = value if isinstance(value, Result) else Result(value)
-    return Result(to_json(result.value), result.success)
-
-
-async def _record(
-    call: Call, operation: Operation, result: Result, ctx: NodeContext, **marks: bool
-) -> JsonObject:
-    try:
-        arguments = to_json(parse_arguments(call["arguments"])) if not call.get("cut_off") else {}
-    except UnreadableArguments:
-        arguments = {}
-    history = new_entry(
-        "execute",
-        id=call["id"],
-        protocol=operation.protocol,
-        operation=operation.to_json(),
-        arguments=arguments,
-        value=result.value,
-        success=result.success,
-        **{key: value for key, value in call.items() if key in _KEPT},
-        **marks,
-    )
+            return Update(calls=[call])
+    if "value" not in outcome:
+        outcome = {"value": failure_of(call), "success": False}
+    update = Update(problem=outcome["problem"]) if "problem" in outcome else Update()
+    history = executed(call, operation, outcome)
     await ctx.visit.reporter.emit(history)
-    return history
-
-
-_KEPT = ("call_id", "reply_id", "vendor_fields", "assistant")
+    # With `until_done` a failure does not spend the pick: it may wait for the user's reply.
+    if history["success"] or call["status"] == "refused" or not ctx.config.until_done:
+        update["cancel"] = [spent_pick(history)]
+    return update | {"histories": [history]}

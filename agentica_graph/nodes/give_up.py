@@ -37,12 +37,17 @@ async def give_up(state: State, ctx: NodeContext) -> Update:
 def outcomes(histories: Sequence[JsonObject]) -> list[str]:
     """A list item for each call that ran."""
     counts = Counter(
-        f"- {'Done' if each['success'] else 'Failed'}: "
-        + _spelt(each["operation"]["name"], each["arguments"])
+        f"- {_verdict(each)}: " + _spelt(each["operation"]["name"], each["arguments"])
         for each in histories
         if each["type"] == "execute" and not each.get("repeated")
     )
     return [line if count == 1 else f"{line} ({count} times)" for line, count in counts.items()]
+
+
+def _verdict(execute: JsonObject) -> str:
+    if execute.get("unknown"):
+        return "Outcome unknown, so check whether it took effect"
+    return "Done" if execute["success"] else "Failed"
 
 
 def _spelt(name: str, arguments: JsonObject | str) -> str:

@@ -9,30 +9,35 @@ from ..errors import ConfigurationError
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
 from ..stack import changes, stack_after
-from ..state import State, Update
+from ..state import FORMAT, State, Update
+from .leftovers import settle_leftovers
 
 _MESSAGE_TYPES = {"ai": "assistantMessage", "system": "systemMessage"}
 
 
 async def receive(state: State, ctx: NodeContext) -> Update:
-    """Record the user's message, and clear whatever an earlier turn left unfinished."""
+    """Record the user's message, and settle whatever an earlier turn left unfinished."""
     bindings = ctx.visit.bindings
     for controller in bindings.controllers:
         await controller.aopen()
     *earlier, message = _incoming(state)
-    earlier += changes(stack_after(state["histories"]), state["stack"], "removed by an edit")
-    ctx.visit.silent.update(history["id"] for history in earlier)
-    gone = [entry for entry in state["stack"] if not ctx.visit.catalogue.find(entry["operation"])]
+    edits = changes(stack_after(state["histories"]), state["stack"], "removed by an edit")
+    ctx.visit.silent.update(history["id"] for history in [*edits, *earlier])
+    closing, unseen = await settle_leftovers(state, ctx)
     update = Update(
-        histories=[*earlier, message],
+        histories=[*edits, *closing, *earlier, message],
+        format=FORMAT,
         calls=[],
         executions=[],
+        unseen=unseen,
         need="",
         problem="",
+        spent={},
         rounds_left=ctx.config.limits.rounds,
     )
     if not bindings.initializes and not bindings.offers_everything:
         update["ready"] = True
+    gone = [entry for entry in state["stack"] if not ctx.visit.catalogue.find(entry["operation"])]
     return update | {"cancel": [{**entry, "reason": "no longer exists"} for entry in gone]}
 
 

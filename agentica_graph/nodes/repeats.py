@@ -1,81 +1,103 @@
-"""Stop a call that may write from running twice by mistake.
+"""Stop the model from making a call that may write a second time by mistake.
 
-A model repeats itself in two ways. Answered after it asked a question, it may redo the part of the
-task that had already run. And with `until_done` it may go in circles.
+Answered after it asked a question, it may redo the part of the task that had already run. So it
+may when a message is sent again because the first got no answer. And with `until_done` it may go
+in circles. In each case it is given the earlier outcome instead.
 """
 
 import asyncio
+import json
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from json import dumps
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
 
 from ..catalogue import Catalogue
 from ..histories import turn_start
-from ..jsonvalue import JsonObject
-from ..operations import Operation, Result
+from ..jsonvalue import JsonObject, to_json
+from ..operations import Operation
+from ..schema.parsing import parse_arguments
 from ..stack import identity, stack_after
+from ..state import Call, State
+from .outcomes import failed
 
 _Key = tuple[tuple[str, str], str]
 
 
-@dataclass
-class Run:
-    """`earlier` is the result to reuse. Where there is none, run the call and set `result`."""
-
-    earlier: Result | None = None
-    result: Result | None = None
-
-
 class Repeats:
-    def __init__(
-        self, histories: Sequence[JsonObject], catalogue: Catalogue, until_done: bool
-    ) -> None:
+    def __init__(self, state: State, catalogue: Catalogue, until_done: bool) -> None:
+        self._state = state
+        self._catalogue = catalogue
         self._until_done = until_done
-        self._locks: defaultdict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._done: defaultdict[_Key, list[Result]] = defaultdict(list)
-        task, self._picks = _current_task(histories)
-        start = turn_start(task)
-        for history in _since_last_warning(task[:start]):
-            self._remember(history)
-        if until_done:
-            for history in _latest_writes(task[start:], catalogue):
-                self._remember(history)
+        self._twins: defaultdict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    @asynccontextmanager
-    async def guard(self, operation: Operation, arguments: JsonObject) -> AsyncIterator[Run]:
+    async def unless_done(
+        self, call: Call, operation: Operation, run: Callable[[], Awaitable[JsonObject]]
+    ) -> JsonObject:
+        """The outcome of `run()`, or an earlier one."""
         if operation.read_only:
-            yield Run()
-            return
-        key = _key(operation.to_json(), arguments)
+            return await run()
+        key = _key(
+            {
+                "operation": operation.to_json(),
+                "arguments": to_json(parse_arguments(call["arguments"])),
+            }
+        )
+        if not self._until_done:
+            return self._earlier(key) or await run()
         # Twins in one reply take turns, so that the second knows how the first went.
-        async with self._locks[key] if self._until_done else asyncio.Lock():
-            done = self._done[key]
-            run = Run(done[-1] if len(done) >= max(1, self._picks[key[0]]) else None)
-            yield run
-            if self._until_done and run.result and run.result.success:
-                done.append(run.result)
+        async with self._twins[key]:
+            if earlier := self._earlier(key):
+                return earlier
+            outcome = await run()
+            if _took_effect(outcome):
+                self._done[key].append(outcome)
+            return outcome
 
-    def _remember(self, history: JsonObject) -> None:
-        if _really_succeeded(history):
-            key = _key(history["operation"], history["arguments"])
-            self._done[key].append(Result(history["value"]))
+    def _earlier(self, key: _Key) -> JsonObject | None:
+        done = self._done[key]
+        if any(outcome.get("unknown") for outcome in done):
+            return failed(
+                "NotRepeated", "Not run: an identical call may already have taken effect."
+            )
+        _, picks = self._task
+        if len(done) < max(1, picks[key[0]]):
+            return None
+        return {"value": done[-1]["value"], "success": True, "repeated": True}
+
+    @cached_property
+    def _task(self) -> tuple[Sequence[JsonObject], Counter[tuple[str, str]]]:
+        return _current_task(self._state["histories"])
+
+    @cached_property
+    def _done(self) -> defaultdict[_Key, list[JsonObject]]:
+        task, _ = self._task
+        turn = task[turn_start(task) :]
+        earlier = [*_since_last_warning(task[: -len(turn) or None])]
+        if unseen := self._state.get("unseen"):
+            earlier += [each for each in self._state["histories"] if each["id"] in unseen]
+        earlier += [each for each in turn if each.get("unknown")]
+        if self._until_done:
+            earlier += _latest_writes(turn, self._catalogue)
+        done: defaultdict[_Key, list[JsonObject]] = defaultdict(list)
+        for history in {each["id"]: each for each in earlier}.values():
+            if history["type"] == "execute" and _took_effect(history):
+                done[_key(history)].append(history)
+        return done
 
 
-def _key(operation: JsonObject, arguments: JsonObject) -> _Key:
-    return identity(operation), dumps(arguments, sort_keys=True)
+def _key(execute: JsonObject) -> _Key:
+    return identity(execute["operation"]), json.dumps(execute["arguments"], sort_keys=True)
 
 
-def _really_succeeded(history: JsonObject) -> bool:
-    return history["type"] == "execute" and history["success"] and not history.get("repeated")
+def _took_effect(outcome: JsonObject) -> bool:
+    return bool(outcome.get("success") or outcome.get("unknown")) and not outcome.get("repeated")
 
 
 def _current_task(
     histories: Sequence[JsonObject],
 ) -> tuple[Sequence[JsonObject], Counter[tuple[str, str]]]:
-    """The histories since the user last spoke with nothing pending, and how often each function
-    was on the stack at once in that time."""
+    """The histories since the user last spoke with nothing pending, and how many times each
+    function was on the stack at once since then."""
     start, picks = 0, Counter[tuple[str, str]]()
     stack: list[JsonObject] = []
     for place, history in enumerate(histories):
@@ -85,8 +107,6 @@ def _current_task(
             stack = stack_after([history], stack)
             if history["type"] == "select":
                 picks |= Counter(identity(entry["operation"]) for entry in stack)
-            elif not stack and histories[place - 1]["type"] == "userMessage":
-                start, picks = place - 1, Counter()  # the user called the old task off
     return histories[start:], picks
 
 
@@ -97,21 +117,18 @@ def _since_last_warning(earlier_turns: Sequence[JsonObject]) -> Sequence[JsonObj
 
 
 def _latest_writes(turn: Sequence[JsonObject], catalogue: Catalogue) -> list[JsonObject]:
-    """The successful writes, going back until one that is followed by some different write."""
+    """The writes that no other write has followed. Add, remove, add again is no circle."""
     writes = [
         history
         for history in turn
-        if _really_succeeded(history)
+        if history["type"] == "execute"
+        and _took_effect(history)
         and not getattr(catalogue.find(history["operation"]), "read_only", False)
     ]
-    latest = {
-        _key(each["operation"], each["arguments"])
-        for each in writes
-        if each.get("reply_id") == writes[-1].get("reply_id")
-    }
+    latest = {_key(each) for each in writes if each.get("reply_id") == writes[-1].get("reply_id")}
     kept: list[JsonObject] = []
     for history in reversed(writes):
-        if _key(history["operation"], history["arguments"]) not in latest:
+        if _key(history) not in latest:
             break
         kept.insert(0, history)
     return kept

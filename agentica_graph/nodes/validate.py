@@ -5,8 +5,10 @@ from typing import Any, Literal, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
+from ..approval import screened
 from ..concurrency import gather
 from ..context import NodeContext
+from ..routing import unsettled
 from ..saver import unsaved
 from ..state import Call, State, Update
 from .check import check_call
@@ -21,11 +23,13 @@ class Calls(TypedDict):
 
 async def check(state: Calls, runtime: Runtime[Any]) -> Calls:
     """Check the proposed calls, in the model's order."""
+    ctx: NodeContext = runtime.context
     calls = [
-        await check_call(call, runtime.context) if call["status"] == "proposed" else call
+        await check_call(call, ctx) if call["status"] == "proposed" else call
         for call in state["calls"]
     ]
-    return {"calls": calls}
+    named = ctx.visit.catalogue.named
+    return {"calls": [screened(call, named(call["name"]), ctx.config) for call in calls]}
 
 
 async def correct(state: Calls, runtime: Runtime[Any]) -> Calls:
@@ -59,6 +63,11 @@ _FEEDBACK = _feedback_graph().compile(name="validate")
 
 async def validate(state: State, ctx: NodeContext) -> Update:
     """Settle this round's calls: each ends valid, out of attempts, or as a question."""
+    if ctx.visit.stepping:
+        is_correcting = all(call["status"] != "proposed" for call in state["calls"])
+        node = correct if is_correcting and unsettled(state) else check
+        ctx.visit.inner_node = node.__name__
+        return Update(await node({"calls": state["calls"]}, Runtime(context=ctx)))
     # Checking has no effects, so its steps are not worth a checkpoint each.
     settled = await _FEEDBACK.ainvoke(
         {"calls": state["calls"]}, unsaved(), context=ctx, durability="exit"

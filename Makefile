@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := .tools
+
+export LANGSMITH_TRACING := false
+export HF_HUB_DISABLE_TELEMETRY := 1
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+export NPM_CONFIG_UPDATE_NOTIFIER := false
+
+.PHONY: demo test integration lint tools
+
+## Chat with the demo shop. `make demo ARGS="--gguf model.gguf"` passes options on.
+demo: .venv/local.stamp
+	$(BIN)/agentica-graph demo $(ARGS)
+
+## The quick tests. They need nothing but Python.
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+## The tests that need real servers, models and kernels. They also need npm and micromamba.
+integration: .venv/dev.stamp .venv/local.stamp tools
+	$(BIN)/pytest -q -n auto --dist loadfile -m integration -rs $(ARGS)
+
+lint: .venv/dev.stamp .venv/local.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Python 3.11 or later is needed: make PYTHON=python3.12 ...')"
+	$(PYTHON) -m venv .venv
+
+.venv/%.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
+
+tools: $(TOOLS)/postgres $(TOOLS)/mcp
+
+$(TOOLS)/postgres:
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge postgresql pgvector
+
+$(TOOLS)/mcp:
+	npm install --prefix $@ --no-audit --no-fund \
+		@modelcontextprotocol/server-everything@2026.8.31 \
+		@modelcontextprotocol/server-filesystem@2026.8.31

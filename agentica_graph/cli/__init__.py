@@ -1,0 +1,22 @@
+"""The `agentica-graph` command. Its modules import the library only when a command runs."""
+
+import typer
+
+from .chat import chat, demo
+from .draw import draw
+from .inspect import inspect
+from .store import conversations
+
+app = typer.Typer(
+    help="Chat with your APIs, Python objects and MCP servers.",
+    add_completion=False,
+    no_args_is_help=True,
+    # A traceback's local variables may hold keys.
+    pretty_exceptions_enable=False,
+)
+for command in (chat, demo, conversations, inspect, draw):
+    app.command()(command)
+
+
+def main() -> None:
+    app(prog_name="agentica-graph")

@@ -1,0 +1,110 @@
+"""The back and forth of a chat in a terminal."""
+
+from contextlib import suppress
+
+from ..agent import Agentica
+from ..approval import Decision, PendingCall
+from ..errors import AgenticaError
+from ..events import JsonParseErrorEvent, TextEvent, ValidateEvent
+from ..histories import COMPLETED, Cancel, Execute
+from ..jsonvalue import dumps
+from ..model.budget import shortened
+from .store import Store
+from .terminal import Terminal
+
+AWAITS_APPROVAL = 3
+_RESULT_BYTES = 600
+
+
+class Dialogue:
+    def __init__(
+        self, agent: Agentica, terminal: Terminal, store: Store | None, *, allow_all: bool
+    ) -> None:
+        self._agent = agent
+        self._terminal = terminal
+        self._store = store
+        self._allow_all = allow_all
+        self._allowed: set[str] = set()
+        agent.on("assistantMessage", self._show_text).on("describe", self._show_text)
+        agent.on("execute", self._show_call).on("cancel", self._show_cancel)
+        agent.on("validate", self._show_refusal).on("jsonParseError", self._show_refusal)
+
+    def once(self, message: str) -> int:
+        """Answer one message. Returns the exit status."""
+        try:
+            self._turn(message)
+        except EOFError:
+            later = f", or answer with --continue {self._agent.thread_id}" if self._store else ""
+            self._terminal.error(f"Nobody approved the call, so it has not run. Pass --yes{later}.")
+            return AWAITS_APPROVAL
+        return 0
+
+    def repeat(self) -> None:
+        with suppress(ImportError):
+            import readline  # noqa: F401 (importing it gives `input` line editing)
+        with suppress(EOFError, KeyboardInterrupt):
+            if self._agent.pending:
+                self._attempt(None)
+            while (message := self._terminal.ask("> ")) not in ("/exit", "/quit"):
+                if message:
+                    self._attempt(message)
+        if self._store and self._agent.state["histories"]:
+            self._terminal.note(f"To go on later, add: --continue {self._agent.thread_id}")
+
+    def _attempt(self, message: str | None) -> None:
+        try:
+            self._turn(message)
+        except KeyboardInterrupt:
+            self._terminal.note("Stopped.")
+        except AgenticaError as error:
+            self._terminal.error(str(error))
+
+    def _turn(self, message: str | None) -> None:
+        if message is not None:
+            if self._store and message.strip():
+                self._store.touch(self._agent.thread_id, message)
+            with self._terminal.waiting():
+                self._agent.conversate(message)
+        while pending := self._agent.pending:
+            decisions = {call.id: self._decide(call) for call in pending}
+            with self._terminal.waiting():
+                self._agent.resume(approve=decisions)
+
+    def _decide(self, call: PendingCall) -> Decision:
+        if self._allow_all or call.name in self._allowed:
+            return True
+        self._terminal.line(f"? {call.name} {dumps(call.arguments)}", "yellow")
+        answer = self._terminal.ask(
+            "  Run it? [y]es, [a]lways for this function, [n]o or a reason: "
+        )
+        if answer.lower() in ("a", "always"):
+            self._allowed.add(call.name)
+        if answer.lower() in ("y", "yes", "a", "always"):
+            return True
+        return False if answer.lower() in ("", "n", "no") else answer
+
+    def _show_text(self, event: TextEvent) -> None:
+        self._terminal.stream(event.stream)
+
+    def _show_call(self, event: Execute) -> None:
+        value = event.value
+        if event.protocol == "http" and isinstance(value, dict) and "status" in value:
+            result = f"{value['status']} {dumps(shortened(value.get('body'), _RESULT_BYTES))}"
+        else:
+            result = dumps(shortened(value, _RESULT_BYTES))
+        repeated = "not run again; earlier result: " if event.repeated else ""
+        self._terminal.line(f"→ {event.operation.name} {dumps(event.arguments)}", "cyan")
+        self._terminal.line(f"← {repeated}{result}", "dim" if event.success else "red")
+
+    def _show_cancel(self, event: Cancel) -> None:
+        if event.selection.reason != COMPLETED:
+            self._terminal.line(f"· dropped {event.selection.operation.name}", "dim")
+
+    def _show_refusal(self, event: ValidateEvent | JsonParseErrorEvent) -> None:
+        if isinstance(event, ValidateEvent):
+            causes = [
+                f"{each['path']}: expected {each['expected']}" for each in event.result["errors"]
+            ]
+        else:
+            causes = [event.errorMessage]
+        self._terminal.line(f"· {event.operation.name} refused: {'; '.join(causes)}", "dim")

@@ -1,0 +1,111 @@
+"""Make controllers from the command line's options."""
+
+import inspect
+import os
+import pkgutil
+import runpy
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from ..controllers.base import Controller
+from ..errors import ConfigurationError
+
+
+def load(
+    stack: ExitStack,
+    documents: Sequence[str],
+    base_urls: Sequence[str],
+    headers: Sequence[str],
+    servers: Sequence[str],
+    server_files: Sequence[Path],
+    objects: Sequence[str],
+) -> list[Controller]:
+    """The controllers, each closed with the stack."""
+    kinds = (_apis(documents, base_urls, headers), _python(objects), _mcp(servers, server_files))
+    return [stack.enter_context(controller) for kind in kinds for controller in kind]
+
+
+def named_object(target: str) -> Any:
+    """The object that `module:object` or `file.py:object` names."""
+    source, _, name = target.rpartition(":")
+    if not source or not name:
+        raise ConfigurationError(f"Write {target!r} as module:object or file.py:object.")
+    is_file = source.endswith(".py")
+    sys.path.insert(0, str(Path(source).resolve().parent if is_file else Path.cwd()))
+    try:
+        return runpy.run_path(source)[name] if is_file else pkgutil.resolve_name(target)
+    except Exception as error:
+        raise ConfigurationError(
+            f"{target} cannot be loaded: {type(error).__name__}: {error}"
+        ) from None
+
+
+def _numbered(kind: str, place: int) -> str:
+    return f"{kind}{place + 1}" if place else kind
+
+
+def _apis(
+    documents: Sequence[str], base_urls: Sequence[str], headers: Sequence[str]
+) -> Iterator[Controller]:
+    if base_urls and len(base_urls) != len(documents):
+        raise ConfigurationError(
+            "Give one --base-url for each --openapi. For the model's address, use --model-url."
+        )
+    if headers and len(documents) != 1:
+        raise ConfigurationError(
+            "--header goes with exactly one --openapi, so it reaches no other."
+        )
+    if any(":" not in header for header in headers):
+        raise ConfigurationError("Write a header as 'Name: value'.")
+    sent = {name.strip(): value.strip() for name, value in (each.split(":", 1) for each in headers)}
+    for place, (document, base_url) in enumerate(zip_longest(documents, base_urls)):
+        from ..controllers.http import HttpController
+
+        yield HttpController(_numbered("api", place), document, base_url=base_url, headers=sent)
+
+
+def _python(targets: Sequence[str]) -> Iterator[Controller]:
+    for place, target in enumerate(targets):
+        from ..controllers.classes import ClassController
+
+        found = named_object(target)
+        if inspect.isclass(found):
+            try:
+                found = found()
+            except TypeError as error:
+                raise ConfigurationError(
+                    f"{error}. Name an instance of {target} instead."
+                ) from None
+        members = found if isinstance(found, list | tuple) else [found]
+        if members and all(isinstance(member, Controller) for member in members):
+            yield from members
+        else:
+            yield ClassController(
+                _numbered("python", place), members if inspect.isroutine(found) else found
+            )
+
+
+def _mcp(servers: Sequence[str], files: Sequence[Path]) -> Iterator[Controller]:
+    if not servers and not files:
+        return
+    from mcp import StdioServerParameters
+
+    from ..controllers.mcp import McpController
+
+    for place, server in enumerate(servers):
+        if server.startswith(("http://", "https://")):
+            yield McpController(_numbered("mcp", place), server)
+            continue
+        try:
+            command, *arguments = shlex.split(server, posix=os.name != "nt")
+        except ValueError:
+            raise ConfigurationError(f"--mcp takes a command or a URL, not {server!r}.") from None
+        parameters = StdioServerParameters(command=command, args=arguments)
+        yield McpController(_numbered("mcp", place), parameters)
+    for file in files:
+        yield from McpController.from_file(file)

@@ -1,0 +1,76 @@
+"""Write to a terminal. Text from models and APIs stays text: no markup, no control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+
+# Control codes other than tab and newline, and the marks that reorder what is displayed.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+class Terminal:
+    """The conversation goes to standard output; notes, errors and the spinner to standard error."""
+
+    def __init__(self) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(errors="backslashreplace")
+        self._out = Console(highlight=False)
+        self._err = Console(highlight=False, stderr=True)
+        self._spinner = self._err.status("", spinner_style="dim")
+        self._is_waiting = False
+
+    def line(self, text: str, style: str | None = None) -> None:
+        with self._writing():
+            self._out.out(printable(text), style=style)
+
+    def stream(self, chunks: Iterable[str]) -> None:
+        with self._writing():
+            try:
+                for chunk in chunks:
+                    self._out.out(printable(chunk), end="")
+            finally:
+                self._out.out("")
+
+    def note(self, text: str) -> None:
+        self._err.out(printable(text), style="dim")
+
+    def error(self, text: str) -> None:
+        self._err.out(printable(text), style="red")
+
+    def ask(self, prompt: str) -> str:
+        try:
+            answer = input(prompt).strip()
+        except (EOFError, KeyboardInterrupt):
+            self._out.out("")
+            raise
+        if not sys.stdin.isatty():
+            self._out.out(printable(answer))  # nobody typed it, so the transcript would lack it
+        return answer
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self._spin(self._err.is_terminal)
+        try:
+            yield
+        finally:
+            self._spin(False)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        was_waiting = self._is_waiting
+        self._spin(False)
+        yield
+        self._spin(was_waiting)
+
+    def _spin(self, on: bool) -> None:
+        if on != self._is_waiting:
+            (self._spinner.start if on else self._spinner.stop)()
+        self._is_waiting = on

@@ -1,0 +1,111 @@
+"""Run turns on one thread, safely: one at a time, and with a record of whatever ran."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from langgraph.graph import START
+from langgraph.types import Command
+
+from .approval import Decisions, check_decisions, pending_in
+from .content import UserContent, to_contents
+from .driver import Driver
+from .errors import ConfigurationError
+from .histories import typed
+from .jsonvalue import to_json
+from .nodes.receive import check_not_empty
+from .state import State
+from .turn import Turn
+from .usage import TokenUsage
+from .visit import Run, running
+
+Context = Mapping[str, Any] | None
+
+
+class Conversation:
+    """The facade's work, written once for both drivers.
+
+    Args:
+        start: Saved histories and usage, written to the thread just before its first turn.
+    """
+
+    def __init__(self, start: State) -> None:
+        self._start = start
+        self._last_seen: State = {}
+        self._last_interrupts: Any = ()
+
+    async def send(self, driver: Driver, prompt: UserContent, context: Context) -> Turn:
+        input = checked_input(prompt)
+        async with driver.locked():
+            await self.store_start(driver)
+            return await self._finish(driver, input, context)
+
+    async def resume(self, driver: Driver, approve: Decisions | None, context: Context) -> Turn:
+        async with driver.locked():
+            snapshot = await driver.snapshot()
+            if approve is not None:
+                check_decisions(approve, pending_in(snapshot.interrupts))
+            if approve is not None and approve != {}:
+                return await self._finish(driver, Command(resume=to_json(approve)), context)
+            if not snapshot.tasks:
+                return Turn([], [], driver.graph)
+            return await self._finish(driver, None, context)
+
+    async def advance(
+        self, driver: Driver, run: Run, input: Any, context: Context, **options: Any
+    ) -> Any:
+        """Run the graph. If that is interrupted among the calls, record those that were started."""
+        try:
+            with running(run):
+                return await driver.run(input, context, **options)
+        except (KeyboardInterrupt, asyncio.CancelledError):
+            was_calling = run.visits and run.visits[-1].node == "execute"
+            if was_calling and (await driver.snapshot()).next == ("execute",):
+                with running(Run(recovering=True)):
+                    await driver.run(None, context, interrupt_after="*")
+            raise
+
+    async def store_start(self, driver: Driver) -> None:
+        if not any(self._start.values()):
+            return
+        if (await driver.snapshot()).values.get("histories"):
+            raise ConfigurationError(
+                f"Thread {driver.thread_id!r} already holds a conversation. To continue it, leave "
+                "out `histories` and `token_usage`; to start from those, use a new `thread_id`."
+            )
+        await driver.update(self._start, as_node=START)
+        self._start = {}
+
+    async def look(self, driver: Driver) -> None:
+        snapshot: Any = await driver.snapshot()
+        self._last_seen, self._last_interrupts = snapshot.values, snapshot.interrupts
+
+    @property
+    def state(self) -> State:
+        """The state when it was last seen."""
+        state: State = {"histories": [], "stack": [], "ready": False, "calls": []}
+        state.update(self._last_seen)
+        if not state["histories"]:
+            state.update(self._start)
+        state["token_usage"] = state.get("token_usage") or TokenUsage().to_json()
+        return state
+
+    @property
+    def pending(self) -> list[Any]:
+        return pending_in(self._last_interrupts)
+
+    async def _finish(self, driver: Driver, input: Any, context: Context) -> Turn:
+        run = Run()
+        output = await self.advance(driver, run, input, context)
+        self._last_seen, self._last_interrupts = output.value, output.interrupts
+        histories = output.value["histories"]
+        start = len(run.visits[0].state["histories"] if run.visits else histories)
+        paused_at = tuple(visit.node for visit in run.visits[-1:] if output.interrupts)
+        return Turn(typed(histories, start), run.visits, driver.graph, self.pending, paused_at)
+
+
+def checked_input(prompt: UserContent) -> State:
+    """Refuse a bad message before it can disturb a paused turn."""
+    contents = to_contents(prompt)
+    check_not_empty(contents)
+    return {"prompt": contents}

@@ -1,0 +1,84 @@
+"""Settle what an unfinished turn left behind, so that a thread is never stuck."""
+
+from ..approval import is_waiting
+from ..context import NodeContext
+from ..histories import new_entry, this_turn
+from ..jsonvalue import JsonObject
+from ..ledger import Ledger
+from ..operations import Operation
+from ..stack import cancelled, difference, stack_after
+from ..state import Call, State, Update
+from .give_up import outcomes
+from .outcomes import INTERRUPTED, executed, refused_by_user, spent_pick, unknown
+
+
+async def settle_leftovers(state: State, ctx: NodeContext) -> tuple[list[JsonObject], list[str]]:
+    """The histories that close the last turn, and the ids of its results that got no answer."""
+    turn = this_turn(state["histories"])
+    recorded = {history["id"] for history in turn}
+    found = [await _ending(call, ctx) for call in state["calls"] if call["id"] not in recorded]
+    executes = [history for history in found if history]
+    histories = list(executes)
+    stack = state["stack"]
+    for execute in executes:
+        if len(difference(stack, [execute])) < len(stack):
+            histories.append(cancelled(spent_pick(execute), spent_pick(execute)["reason"]))
+            stack = difference(stack, [execute])
+
+    steps = [each for each in turn if each["type"] in ("assistantMessage", "describe", "execute")]
+    waits_for_user = (
+        steps and steps[-1]["type"] == "assistantMessage" and not steps[-1].get("interim")
+    )
+    if state["calls"] or not waits_for_user:
+        # Nobody was asked about these picks, so the next message must not set them off.
+        own_picks = stack_after(each for each in turn if each["type"] == "select")
+        stale = difference(stack, difference(stack, own_picks))
+        histories += [cancelled(entry, "the turn did not finish") for entry in stale]
+
+    untold = [*ctx.visit.untold, *executes] if ctx.visit.bindings.tells_results else executes
+    if uncertain := [execute for execute in untold if execute.get("unknown")]:
+        notice = "\n".join(["The last turn was interrupted.", "", *outcomes(uncertain)])
+        histories.append(new_entry("assistantMessage", text=notice))
+    still_unseen = [] if steps else state.get("unseen", [])
+    return histories, [*still_unseen, *(execute["id"] for execute in untold)]
+
+
+async def record_started(state: State, ctx: NodeContext) -> Update:
+    """After Ctrl-C or a cancellation: record the calls that were started, and keep the others."""
+    found = [await _recorded_ending(call, ctx) for call in state["calls"]]
+    executes = [history for history in found if history]
+    ctx.visit.silent.update(each["id"] for each in executes if not each.get("unknown"))
+    return Update(
+        histories=executes,
+        executions=[*state["executions"], *(each["id"] for each in executes)],
+        calls=[call for call, history in zip(state["calls"], found, strict=True) if not history],
+        cancel=[spent_pick(each) for each in executes],
+        problem="a call was interrupted" if any(each.get("unknown") for each in executes) else "",
+    )
+
+
+async def _recorded_ending(call: Call, ctx: NodeContext) -> JsonObject | None:
+    """The history of a call that was started, according to the ledger."""
+    claim = await Ledger(sync=ctx.visit.is_sync).find(call)
+    if claim is None:
+        return None
+    operation = ctx.visit.catalogue.named(call["name"]) or _stand_in(call)
+    if claim.outcome is None:
+        return None if operation.read_only else executed(call, operation, unknown(INTERRUPTED))
+    return executed(call, operation, claim.outcome) if "value" in claim.outcome else None
+
+
+async def _ending(call: Call, ctx: NodeContext) -> JsonObject | None:
+    if call["status"] != "valid":
+        return None
+    if history := await _recorded_ending(call, ctx):
+        return history
+    operation = ctx.visit.catalogue.named(call["name"])
+    if operation and is_waiting(call, ctx.config):
+        return executed(call, operation, refused_by_user("they sent a new message instead"))
+    return None
+
+
+def _stand_in(call: Call) -> Operation:
+    """The function is gone, as after a deployment; that it was called must still be recorded."""
+    return Operation(call["name"], execute=print)

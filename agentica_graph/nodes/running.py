@@ -1,0 +1,74 @@
+"""Run one valid call: at most once, within its time, and never raising."""
+
+import asyncio
+
+from ..concurrency import call_function
+from ..context import NodeContext
+from ..errors import InvalidArguments, OutcomeUnknown
+from ..jsonvalue import JsonObject, dumps, to_json
+from ..ledger import Ledger
+from ..model.budget import shortened
+from ..operations import Operation, Result
+from ..schema.parsing import parse_arguments
+from ..state import Call
+from .outcomes import INTERRUPTED, failed, returned, unknown
+
+_ARGUMENTS_REFUSED = (400, 422)
+_FEEDBACK_BYTES = 2000
+
+
+async def run_once(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
+    """The call's outcome. It has a `refusal` if other arguments might succeed, and a `problem`
+    if the turn should stop."""
+    # A lone read needs no record: if it is lost, it is simply made again.
+    if operation.read_only and len(ctx.calls) == 1:
+        return await _outcome(call, operation, ctx)
+    ledger = Ledger(sync=ctx.visit.is_sync)
+    claim = await ledger.claim(call)
+    if claim.outcome is not None:
+        return claim.outcome
+    if not claim.is_mine and not operation.read_only:
+        return {**unknown(INTERRUPTED), "problem": "a call was interrupted"}
+    outcome = await _outcome(call, operation, ctx)
+    await ledger.store(call, outcome)
+    return outcome
+
+
+async def _outcome(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
+    limits = ctx.config.limits
+    deadline = asyncio.timeout(limits.call_seconds)
+    try:
+        async with deadline:
+            value = await call_function(operation.execute, parse_arguments(call["arguments"]))
+    except InvalidArguments as error:
+        message = f"The function refused the arguments: {error}"
+        return {"refusal": to_json({"message": message, "errors": error.errors})}
+    except (Exception, SystemExit) as error:
+        if not deadline.expired():
+            return _raised(error, operation, ctx)
+        cause = f"it timed out after {limits.call_seconds:g} seconds"
+        outcome = failed("TimeoutError", cause) if operation.read_only else unknown(cause)
+        return {**outcome, "problem": f"a call timed out after {limits.call_seconds:g} seconds"}
+    outcome = returned(value if isinstance(value, Result) else Result(value), limits.stored_bytes)
+    if operation.protocol == "http" and ctx.config.correct_http_errors:
+        outcome |= _http_refusal(outcome["value"])
+    return outcome
+
+
+def _raised(error: BaseException, operation: Operation, ctx: NodeContext) -> JsonObject:
+    try:
+        message = str(ctx.config.error_text(error))
+    except Exception:
+        message = "The function failed."  # the call's record matters more than its wording
+    if isinstance(error, OutcomeUnknown) and not operation.read_only:
+        return unknown(message)
+    return failed(type(error).__name__, message)
+
+
+def _http_refusal(response: object) -> JsonObject:
+    if not isinstance(response, dict) or response.get("status") not in _ARGUMENTS_REFUSED:
+        return {}
+    body = dumps(shortened(response.get("body"), _FEEDBACK_BYTES))
+    message = f"The server refused the arguments with status {response['status']}: {body}"
+    errors = [{"path": "$input", "expected": "arguments that the server accepts"}]
+    return {"refusal": {"message": message, "errors": errors}}
