@@ -97,6 +97,22 @@ def chunks_of(reply):
     yield "[DONE]"
 
 
+def completion(content=None, tool_calls=None, finish_reason="stop", **fields):
+    """A whole reply, as a server that does not stream sends it."""
+    message = {"role": "assistant", "content": content, "tool_calls": tool_calls, **fields}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+    return 200, {"id": "reply", "object": "chat.completion", "choices": [choice], "usage": USAGE}
+
+
+def completion_of(reply):
+    called = [
+        {"id": f"call_{index}", "type": "function", "function": {"name": name, "arguments": text}}
+        for index, (name, text) in enumerate(reply.calls)
+    ]
+    reason = "tool_calls" if called and reply.finish_reason == "stop" else reply.finish_reason
+    return completion(reply.text or None, called or None, reason)
+
+
 def tool_names(body):
     return [tool["function"]["name"] for tool in body.get("tools", ())]
 
@@ -109,7 +125,7 @@ def malformations(body):
     """What OpenAI, or a stricter server, would refuse in a request."""
     messages, waiting, seen = body["messages"], set(), set()
     roles = [message["role"] for message in messages]
-    if roles[0] != "system" or roles.count("system") != 1:
+    if roles[0] not in ("system", "developer") or "system" in roles[1:]:
         yield "there must be one system message, first"
     if roles[-1] not in ("user", "tool"):
         yield "the last message must be the user's or a result"
@@ -138,11 +154,11 @@ class ModelServer:
 
     A reply is a `ScriptedReply`, an iterable of raw chunks, a `(status, body[, headers])` tuple,
     or a function of the request's body that gives one of those. After the listed replies,
-    `otherwise` answers.
+    `otherwise` answers. `check` finds what is malformed.
     """
 
-    def __init__(self, *replies, otherwise=None):
-        self.replies, self.otherwise = list(replies), otherwise
+    def __init__(self, *replies, otherwise=None, check=malformations):
+        self.replies, self.otherwise, self._check = list(replies), otherwise, check
         self.requests, self.headers, self.faults = [], [], []
         self._lock = threading.Lock()
 
@@ -165,12 +181,14 @@ class ModelServer:
             self.requests.append(handler.body)
             self.headers.append(handler.headers)
             reply = self.replies.pop(0) if self.replies else self.otherwise
-        faults = [*malformations(handler.body), *(["no reply is left"] if reply is None else [])]
+        faults = [*self._check(handler.body), *(["no reply is left"] if reply is None else [])]
         if faults:
             self.faults += faults
             reply = (400, {"error": {"message": "; ".join(faults)}})
         if callable(reply):
             reply = reply(handler.body)
+        if isinstance(reply, ScriptedReply) and not handler.body.get("stream"):
+            reply = completion_of(reply)
         if isinstance(reply, tuple):
             handler.send_json(reply[1], reply[0], *reply[2:])
         else:
