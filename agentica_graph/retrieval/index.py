@@ -1,5 +1,6 @@
 """The search index of one catalogue. It speaks of operations by their places in it."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,16 +10,18 @@ import numpy as np
 from ..operations import Operation
 from .inputs import inputs_of
 from .lexical import LexicalIndex
-from .ranking import overall, ranked
+from .ranking import Ranking
 from .stores import Array
 from .suppliers import Suppliers
 from .vectors import Vectors, unit
-from .words import clauses, gist, spaced
+from .words import clauses, gist, joined, spaced, terms
 
 _LONGEST_QUERY = 2000
 _MOST_TASKS = 8
-# A task's meaning is partly the whole request's: "and close it" says little alone.
-_SHARED_MEANING = 0.3
+# A task takes this much from the rest of the request: "and close it" says little alone.
+_SHARED = 0.2
+# Each embedding has a fixed cost, so short tasks share one.
+_CHARACTERS_PER_EMBEDDING = 28
 
 
 class Index:
@@ -42,27 +45,35 @@ class Index:
             query = f"{query[: _LONGEST_QUERY // 2]}\n{query[-_LONGEST_QUERY // 2 :]}"
         if not query.strip() or not self._size:
             return []
-        by_word, by_task = self._lexical.scores(query), self._similarities(query)
-        scores = overall(by_word, by_task)
+        tasks = clauses(query, _MOST_TASKS)
+        ranking = Ranking(self._meanings(tasks), *self._words(tasks))
         found = dict.fromkeys(self._named_in(query))
-        for place in ranked(by_word, by_task, count):
+        for place in ranking.best(count):
             if len(found) >= count:
                 break
-            if self._matrix is not None or scores[place] > 0:
-                found |= dict.fromkeys([place, *self._suppliers.best(place, scores)])
+            if self._matrix is not None or ranking.scores[place] > 0:
+                found |= dict.fromkeys([place, *self._suppliers.best(place, ranking.scores)])
         return list(found)[:count]
 
-    def _similarities(self, query: str) -> Array:
+    def _words(self, tasks: Sequence[str]) -> tuple[Array, Array]:
+        own = [set(terms(task)) for task in tasks]
+        known = sorted(term for term in set().union(*own) if term in self._lexical)
+        emphasis = [[1 if term in each else _SHARED for term in known] for each in own]
+        return self._lexical.matches(known), np.array(emphasis, np.float32)
+
+    def _meanings(self, tasks: Sequence[str]) -> Array:
         """A row for each task. Each word is embedded once, however many tasks there are."""
         if self._matrix is None:
-            return np.zeros((1, self._size), np.float32)
-        tasks = clauses(query, _MOST_TASKS)
-        vectors = np.stack([self._vectors.of_query(task) for task in tasks])
-        whole = unit(np.array([len(task) for task in tasks], np.float32) @ vectors)
-        vectors += _SHARED_MEANING * (whole - vectors)
+            return np.zeros((len(tasks), self._size), np.float32)
+        affordable = max(1, len(" ".join(tasks)) // _CHARACTERS_PER_EMBEDDING)
+        size = math.ceil(len(tasks) / affordable)
+        texts = joined(tasks, size)
+        vectors = self._vectors.of_queries(texts)
+        whole = unit(np.array([len(text) for text in texts], np.float32) @ vectors)
+        vectors += _SHARED * (whole - vectors)
         # Not a matrix product, whose BLAS threads would spin for longer than the work takes.
-        similarities: Array = np.vecdot(self._matrix[:, None], vectors).T.copy()
-        return similarities
+        similarities: Array = np.vecdot(self._matrix[:, None], vectors).T
+        return similarities[np.arange(len(tasks)) // size]
 
     def _named_in(self, query: str) -> list[int]:
         """Operations given by their exact names, unless the name is just a word in a sentence."""

@@ -34,14 +34,16 @@ class LexicalIndex:
             for term, found in counts.items()
         }
 
-    def scores(self, query: str) -> Array:
-        """A row for each of the query's terms that is known, and a column for each operation."""
-        known = [term for term in dict.fromkeys(terms(query)) if term in self._postings]
-        scores = np.zeros((len(known), self._size), np.float32)
-        for row, term in zip(scores, known, strict=True):
+    def __contains__(self, term: str) -> bool:
+        return term in self._postings
+
+    def matches(self, known: Sequence[str]) -> Array:
+        """A row for each term, and a column for each operation."""
+        matches = np.zeros((len(known), self._size), np.float32)
+        for row, term in zip(matches, known, strict=True):
             places, weights = self._postings[term]
             row[places] = weights
-        return scores
+        return matches
 
     def _weighted(self, counts: Array) -> Array:
         rarity = math.log(1 + (self._size - len(counts) + 0.5) / (len(counts) + 0.5))

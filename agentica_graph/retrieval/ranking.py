@@ -10,37 +10,42 @@ from .stores import Array
 _WORDS = 0.2
 # How much less a word, and a task, count once a hit has answered to them.
 _WORD_FADING = 0.2
-_TASK_FADING = 0.04
+_TASK_FADING = 0.08
 _SPARE_CANDIDATES = 40
 
 
-def overall(by_word: Array, by_task: Array) -> Array:
-    scores: Array = by_task.max(axis=0) + _WORDS * _scaled(by_word.sum(axis=0))
-    return scores
-
-
-def ranked(by_word: Array, by_task: Array, count: int) -> Iterator[int]:
-    """The best columns, in order. Each pick favours the parts of the request not yet covered.
+class Ranking:
+    """The operations, by how well they serve the tasks of one request.
 
     Args:
-        by_word: How well each word of the request (a row) matches each operation (a column).
-        by_task: How near in meaning each task of the request is to each operation.
+        meanings: How near each task (a row) is to each operation (a column).
+        matches: How well each word of the request matches each operation.
+        emphasis: How much each task makes of each word.
     """
-    words = by_word.sum(axis=0)
-    size = min(count + _SPARE_CANDIDATES, len(words))
-    best = np.argpartition(by_task + _WORDS * _scaled(words), -size, axis=1)[:, -size:]
-    places = np.unique(best)
-    by_word, by_task = by_word[:, places], by_task[:, places]
-    fading = 1 - _WORD_FADING * by_word / np.maximum(by_word.max(axis=1, keepdims=True), 1e-9)
-    weights = np.ones(len(by_word), np.float32)
-    for _ in range(min(count, len(places))):
-        scores = by_task + _WORDS * _scaled(weights @ by_word)
-        task, pick = divmod(int(scores.argmax()), len(places))
-        yield int(places[pick])
-        weights *= fading[:, pick]
-        by_task[task] -= _TASK_FADING
-        by_task[:, pick] = -np.inf
+
+    def __init__(self, meanings: Array, matches: Array, emphasis: Array) -> None:
+        self._meanings, self._matches, self._emphasis = meanings, matches, emphasis
+        self._by_task = _combined(meanings, matches, emphasis)
+        self.scores: Array = self._by_task.max(axis=0)
+
+    def best(self, count: int) -> Iterator[int]:
+        """The best columns, in order. Each pick favours what is not yet covered."""
+        size = min(count + _SPARE_CANDIDATES, len(self.scores))
+        places = np.unique(np.argpartition(self._by_task, -size, axis=1)[:, -size:])
+        meanings, matches = self._meanings[:, places], self._matches[:, places]
+        emphasis, fading = self._emphasis, 1 - _WORD_FADING * _scaled(matches)
+        for _ in range(min(count, len(places))):
+            task, pick = divmod(int(_combined(meanings, matches, emphasis).argmax()), len(places))
+            yield int(places[pick])
+            emphasis = emphasis * fading[:, pick]
+            meanings[task] -= _TASK_FADING
+            meanings[:, pick] = -np.inf
 
 
-def _scaled(scores: Array) -> Array:
-    return scores / max(float(scores.max()), 1e-9)
+def _combined(meanings: Array, matches: Array, emphasis: Array) -> Array:
+    return meanings + _WORDS * _scaled(np.einsum("tw,wo->to", emphasis, matches))
+
+
+def _scaled(rows: Array) -> Array:
+    scaled: Array = rows / rows.max(axis=1, keepdims=True, initial=1e-9)
+    return scaled

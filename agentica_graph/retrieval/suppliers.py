@@ -16,8 +16,8 @@ from .words import gist, terms
 _MOST_SUPPLIERS = 3
 _ID_WORDS = frozenset(terms("id ids uuid guid gid sid uri uris sku slug"))
 _SEARCH_WORDS = frozenset(terms("search find lookup"))
-_LIST_WORDS = _SEARCH_WORDS | frozenset(terms("list index all browse query"))
-_READ_WORDS = _LIST_WORDS | frozenset(terms("get read fetch show view"))
+_LIST_WORDS = _SEARCH_WORDS | frozenset(terms("list index browse query"))
+_READ_WORDS = _LIST_WORDS | frozenset(terms("get read fetch show view all"))
 _PEOPLE = set(terms("user account"))
 _OWN_ACCOUNT = re.compile(r"(?:^|[/_@])(?:me|myself|whoami)/?$")
 _QUALIFIER = re.compile(r"(?:_(?:by|for|in|of)_|(?<=[a-z])(?:By|For|In|Of)(?=[A-Z])).*")
@@ -28,14 +28,14 @@ class Suppliers:
     """Which kinds of id each operation needs, and which operations list or search for each kind."""
 
     def __init__(self, operations: Sequence[Operation], inputs: Sequence[Sequence[Input]]) -> None:
-        self._controllers = [operation.controller for operation in operations]
+        self._operations = operations
         self._needs = [_needs(*pair) for pair in zip(operations, inputs, strict=True)]
         self._by_kind: dict[tuple[str, str, bool], list[int]] = defaultdict(list)
         self._known: dict[int, list[list[int]]] = {}
         for place, operation in enumerate(operations):
             words = set(terms(f"{operation.function} {operation.path or ''}"))
             searches = not words.isdisjoint(_SEARCH_WORDS)
-            if operation.read_only or operation.method == "GET" or words & _LIST_WORDS:
+            if _reads(operation):
                 for kind in _kinds_supplied(operation, searches):
                     self._by_kind[operation.controller, kind, searches].append(place)
 
@@ -46,12 +46,13 @@ class Suppliers:
         return [max(places, key=scores.item) for places in self._known[place]][:_MOST_SUPPLIERS]
 
     def _choices(self, place: int) -> Iterator[list[int]]:
-        needs = self._needs[place]
+        operation, needs = self._operations[place], self._needs[place]
         for kind, searches in product(reversed(needs), (True, False)):
             # A supplier that needs an id which the operation does not would only move the problem.
             others = set(needs) - {kind}
-            able = self._by_kind.get((self._controllers[place], kind, searches), ())
-            yield [each for each in able if others.issuperset(self._needs[each])]
+            alike = self._by_kind.get((operation.controller, kind, searches), ())
+            able = [each for each in alike if others.issuperset(self._needs[each])]
+            yield [each for each in able if _is_under(operation, self._operations[each])] or able
 
 
 def _needs(operation: Operation, inputs: Sequence[Input]) -> list[str]:
@@ -76,6 +77,21 @@ def _subject(operation: Operation) -> list[str]:
     """What it acts on: the words of its path or name, less those for reading."""
     text = _PLACEHOLDER.sub("", operation.path or "") or _QUALIFIER.sub("", operation.function)
     return [word for word in terms(text) if word not in _READ_WORDS]
+
+
+def _is_under(item: Operation, collection: Operation) -> bool:
+    """As `/orders/{id}/cancel` is under `/orders`."""
+    return _PLACEHOLDER.sub("{}", item.path or "").startswith(
+        _PLACEHOLDER.sub("{}", collection.path or "").rstrip("/") + "/{}"
+    )
+
+
+def _reads(operation: Operation) -> bool:
+    """Some APIs search by POST, and few functions are marked read-only. Their verbs tell."""
+    if operation.read_only or operation.method == "GET":
+        return True
+    verbs = {*terms(operation.function)[:1], *terms(gist(operation.description, 40))[:1]}
+    return not verbs.isdisjoint(_LIST_WORDS if operation.method else _READ_WORDS)
 
 
 def _kinds_supplied(operation: Operation, searches: bool) -> set[str]:

@@ -7,6 +7,7 @@ import re
 import threading
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +18,7 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from ..errors import ConfigurationError
-from .embeddings import default_embeddings
+from .embeddings import LocalEmbeddings, default_embeddings
 from .stores import Array, NoStore, Store, StoreError, file_store, postgres_store
 
 Cache = bool | str | os.PathLike[str]
@@ -45,7 +46,7 @@ class Vectors:
         self._known: dict[str, Array] = {}
         self._prefix = ""
         self._lock = threading.Lock()
-        self.of_query = lru_cache(maxsize=256)(self._embed_query)
+        self._of_query = lru_cache(maxsize=256)(self._embed_query)
 
     def of_documents(self, texts: Sequence[str]) -> Array | None:
         """A row for each text, or None if there is no model."""
@@ -59,6 +60,13 @@ class Vectors:
             if missing := [text for text in dict.fromkeys(texts) if text not in self._known]:
                 self._learn(missing)
             return np.stack([self._known[text] for text in texts])
+
+    def of_queries(self, texts: Sequence[str]) -> Array:
+        if len(texts) == 1 or isinstance(self._model, LocalEmbeddings):
+            return np.stack([self._of_query(text) for text in texts])
+        # Together, so that a hosted model takes one round trip's time.
+        with ThreadPoolExecutor(len(texts)) as pool:
+            return np.stack(list(pool.map(self._of_query, texts)))
 
     def _embed_query(self, text: str) -> Array:
         return unit(np.array(self._model.embed_query(_encodable(text)), np.float32))
@@ -114,7 +122,7 @@ class Vectors:
         """`Embeddings` has no name to go by, so a model is known by its vector for one text."""
         if isinstance(store, NoStore):
             return ""
-        probe = self.of_query(_PROBE)
+        probe = self._of_query(_PROBE)
         name = getattr(self._model, "model", "")
         family = (
             f"{type(self._model).__name__} {name if isinstance(name, str) else ''} {len(probe)}"

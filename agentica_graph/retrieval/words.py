@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
@@ -13,6 +14,9 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|\d+|[^\W\d_{_UNSPACED}]+")
 _CLAUSE_BREAK = re.compile(
     r"(?<=[.?!;])\s|(?<=[\u3002\uff01\uff1f])|\n|\s(?=(?:and|then|as well as)\s)"
+)
+_MARKUP = re.compile(
+    r"</?(?:p|a|b|i|br|em|strong|code|div|span|ul|li)\b[^<>]*>|(?<=\])\([^()\s]*\)"
 )
 _FILLERS = frozenset(
     re.findall(
@@ -57,11 +61,15 @@ def clauses(text: str, most: int) -> list[str]:
             parts[-1] += f" {part}"
         else:
             parts.append(part)
-    size = max(1, math.ceil(len(parts) / most))
+    return joined(parts, max(1, math.ceil(len(parts) / most)))
+
+
+def joined(parts: Sequence[str], size: int) -> list[str]:
     return [" ".join(parts[start : start + size]) for start in range(0, len(parts), size)]
 
 
 def gist(description: str, limit: int) -> str:
     """The opening of a description, on one line. What follows tends to be notes on its use."""
-    paragraphs = re.split(r"\n\s*\n", description.strip()[: limit * 4], maxsplit=2)[:2]
+    text = _MARKUP.sub("", description.strip()[: max(limit, 400) * 4])
+    paragraphs = re.split(r"\n\s*\n", text.strip(), maxsplit=2)[:2]
     return " ".join(" ".join(paragraphs).split())[:limit]
