@@ -66,7 +66,9 @@ def _find(name: str, operations: "Sequence[Operation]") -> "Operation":
     named = {operation.name: operation for operation in operations}
     if name not in named:
         nearest = ", ".join(get_close_matches(name, named))
-        raise ConfigurationError(f"There is no function {name!r}." + (nearest and f" Try {nearest}."))
+        raise ConfigurationError(
+            f"There is no function {name!r}." + (nearest and f" Try {nearest}.")
+        )
     return named[name]
 
 

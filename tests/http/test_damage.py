@@ -164,4 +164,5 @@ async def test_a_damaged_file_loads_or_is_refused(tmp_path):
 
 def test_the_reporting_form_never_raises():
     rng = random.Random(0)
-    assert any([HttpController.validate(damaged(rng)) for _ in range(ROUNDS // 10)])
+    reports = [HttpController.validate(damaged(rng)) for _ in range(ROUNDS // 10)]
+    assert any(reports)

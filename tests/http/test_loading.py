@@ -78,7 +78,7 @@ def laughs(first, level):
     [
         pytest.param(b"", "not an OpenAPI document", id="empty"),
         pytest.param(b"<html>Sign in</html>", "not an OpenAPI document", id="page"),
-        pytest.param(b"host: {{ host }}", "line 1", id="template"),
+        pytest.param(b"? {a: {b: c}}\n: d", "line 1", id="object as key"),
         pytest.param(b"openapi: 4.0.0", "version", id="version"),
         pytest.param(b'{"openapi": "3.0.0",\n "paths": {', "line", id="cut off"),
         pytest.param(b"openapi: 3.0.0\ninfo: caf\xe9", "Line 2 is not valid UTF-8", id="latin-1"),
@@ -101,6 +101,19 @@ def test_a_document_past_the_size_limit_is_refused(tmp_path):
     (path := tmp_path / "api.json.gz").write_bytes(gzip.compress(b" " * 2**20) * 65)
     with pytest.raises(ConfigurationError, match="64 MB"):
         HttpController("api", path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"openapi": "3.0.0", "paths": {"/a": {}, "/a": {}}}',
+        "openapi: 3.0.0\npaths:\n  /a: {}\n  /a: {}",
+    ],
+)
+def test_a_key_written_twice_is_a_problem(tmp_path, text):
+    (path := tmp_path / "api").write_text(text)
+    [problem] = HttpController("api", path).problems
+    assert "'/a' is written twice" in problem.cause
 
 
 def test_a_flaw_costs_only_its_own_operation():
@@ -207,6 +220,7 @@ def test_operations_can_be_chosen(options, names):
         {"methods": ["GTE"]},
         {"base_url": "example.test"},
         {"timeout": 0},
+        {"server_variables": {"typo": "a"}},
         {"read_only": True},
         {"auth": "token"},
         {"client": object()},

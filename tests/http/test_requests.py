@@ -5,6 +5,7 @@ import pytest
 from .support import INTEGER, TEXT, Api, document, parameter, parts, posting, record
 
 LIST, OBJECT = ["blue", "black"], {"R": 100, "G": 200}
+FORM = "application/x-www-form-urlencoded"
 BINARY = {"type": "string", "format": "binary"}
 
 
@@ -145,6 +146,10 @@ def test_a_malformed_file_is_refused(file):
         ("application/xml", record(a=TEXT), "<a/>", "application/xml", b"<a/>"),
         ("application/json", TEXT, "a", "application/json", b'"a"'),
         ("*/*", record(a=INTEGER), {"a": 1}, "application/json", b'{"a":1}'),
+        ("*/*", TEXT, "raw", "application/octet-stream", b"raw"),
+        ("image/png", TEXT | {"format": "byte"}, "AP8=", "image/png", b"AP8="),
+        (FORM, {"type": "array"}, {"a": [1, 2]}, FORM, b"a=1&a=2"),
+        (FORM, record(a=record()), {"a": {}}, FORM, b"a=%7B%7D"),
         ("image/png", BINARY, {"base64": "AP8="}, "image/png", b"\x00\xff"),
         ("image/*", {}, {"text": "a", "content_type": "image/gif"}, "image/gif", b"a"),
     ],

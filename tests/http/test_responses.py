@@ -5,7 +5,8 @@ import threading
 import httpx
 import pytest
 
-from agentica_graph import ConfigurationError, HttpController
+from agentica_graph import Agentica, ConfigurationError, HttpController, OutcomeUnknown
+from agentica_graph.testing import ScriptedModel, calls, says, selects
 
 from .support import INTEGER, Api, document, parameter, posting, record, serving
 
@@ -45,8 +46,8 @@ async def test_an_endless_response_is_cut_off():
     assert "9 bytes" in result.value["truncated"]
 
 
-@pytest.mark.parametrize(("stalls", "error"), [(True, TimeoutError), (False, ConnectionError)])
-async def test_a_write_without_an_answer_is_not_repeated(stalls, error):
+@pytest.mark.parametrize("stalls", [True, False])
+async def test_a_write_without_an_answer_is_not_repeated(stalls):
     released = threading.Event()
 
     def never_answer(_):
@@ -55,7 +56,9 @@ async def test_a_write_without_an_answer_is_not_repeated(stalls, error):
     with serving(never_answer) as (url, seen):
         source = document(method="post")
         async with HttpController("api", source, base_url=url, timeout=1 if stalls else 30) as api:
-            with pytest.raises(error, match=r"POST http.*/things .*may have carried it out"):
+            with pytest.raises(
+                OutcomeUnknown, match=r"POST http.*/things .*may have carried it out"
+            ):
                 await api.operations[0].execute({})
         released.set()
     assert len(seen) == 1
@@ -106,6 +109,31 @@ async def test_a_custom_execute_may_wrap_or_replace_the_transport():
     assert (result.success, result.value["body"], api.requests) == (False, {"body": 1}, [])
 
 
+async def test_a_failure_to_connect_says_that_nothing_was_sent():
+    def refuse(request):
+        raise httpx.ConnectError("refused")
+
+    with pytest.raises(ConnectionError, match=r"refused\. Nothing was sent"):
+        await Api(document(method="post"), refuse).call()
+
+
+async def test_a_custom_execute_that_gets_no_answer_has_an_unknown_outcome():
+    def send(call):
+        raise httpx.ReadTimeout("late")
+
+    with pytest.raises(OutcomeUnknown, match="late"):
+        await Api(document(method="post"), execute=send).call()
+
+
+def test_an_agent_corrects_an_unsendable_value_before_any_request():
+    api = Api(document("/files/{key}", parameters=[parameter("key", "path")]))
+    model = ScriptedModel(
+        selects("act"), calls("act", key=".."), calls("act", key="a"), says("Done.")
+    )
+    assert Agentica(model, [api.controller]).conversate("Read the file.").text == "Done."
+    assert [request.url.path for request in api.requests] == ["/files/a"]
+
+
 def test_the_strict_forms_raise_and_report(tmp_path):
     flawed = document(parameters=[parameter("n", schema=INTEGER | {"default": "one"})])
     assert HttpController("api", flawed).operations
@@ -121,10 +149,11 @@ def test_the_strict_forms_raise_and_report(tmp_path):
 def test_openapi_core_can_check_requests():
     source = posting(record(id=INTEGER | {"readOnly": True}, n=INTEGER), "application/vnd.a+json")
     source["paths"]["/things"]["post"]["parameters"] = [
-        parameter("X-Shop", "header", required=True)
+        parameter("X-Shop", "header", required=True),
+        parameter("expand", schema={"type": "array"}, style="deepObject", explode=True),
     ]
     api = Api(source, headers={"X-Shop": "a"}, check_requests=True)
-    assert api.accepts(body={"n": 1})
+    assert api.accepts(body={"n": 1}, query={"expand": ["a"]})
     assert "read-only" in api.operation.check({"body": {"id": 1}})[0]["expected"]
 
 

@@ -28,6 +28,9 @@ PETS = {
         (record(nullable=TEXT, example=INTEGER, default=TEXT), {"example": 1}, {"example": "a"}),
         ({"allOf": [ref("Stored"), {"required": ["id", "name"]}]}, {"name": "a"}, {}),
         ({"allOf": [ref("Needs"), record(id=ref("Generated"))]}, {"name": "a"}, {}),
+        (record(["typo"], a=TEXT) | {"additionalProperties": False}, {"a": "x"}, {"b": "x"}),
+        ({"type": "integer", "maximum": "3"}, 3, 4),
+        ({"type": "integer", "enum": ["1", "2"]}, 1, "1"),
         (ref("Loop"), 1, "a"),
     ],
 )
@@ -74,6 +77,15 @@ def test_a_ref_may_name_an_anchor_or_an_id(target):
     schemas = {"Id": INTEGER | {"$anchor": "count", "$id": "https://schemas.example.test/count"}}
     api = Api(posting({"$ref": target}, schemas=schemas, version="3.1.0"))
     assert (api.accepts(body=1), api.accepts(body="a"), api.requests) == (True, False, [])
+
+
+def test_a_schema_may_be_nested_up_to_the_limit():
+    schema, value = record(**{"a b": INTEGER}), {"a b": 1}
+    for _ in range(115):
+        schema, value = {"type": "array", "items": schema}, [value]
+    api = Api(posting(schema))
+    assert api.accepts(body=value)
+    assert fits(api.operation.compact_parameters, {"body": value})
 
 
 def test_a_chain_of_references_may_be_longer_than_the_stack():

@@ -63,7 +63,10 @@ class Arguments:
             if group["properties"]:
                 _add(root, name, group, "required" in group)
         if body := self.endpoint.body:
-            _add(root, "body", _described(self._body(body), body.description), body.required)
+            schema = self._body(body)
+            # Stripe gives each GET an optional body that can hold nothing.
+            if body.required or schema != _closed_object():
+                _add(root, "body", _described(schema, body.description), body.required)
         if definitions := self._schemas.definitions_for(root):
             root["$defs"] = definitions
         return root
@@ -71,10 +74,11 @@ class Arguments:
     def _body(self, body: Body) -> JsonObject:
         kind = media.kind_of(body.media_type)
         schema = self._schemas.convert(body.schema, body.place, has_files=kind == "multipart")
-        if kind == "binary":
+        is_encoded = schema.get("format") in ("byte", "base64") or "contentEncoding" in schema
+        if kind == "binary" and not is_encoded:
             return _described(FILE_SCHEMA, schema.get("description", ""))
         if kind in ("form", "multipart"):
-            return {"type": "object"} | schema
+            return self._form(schema, body)
         if kind == "text" and "yaml" not in body.media_type:
             parts = applying([schema], self._schemas.definitions_for(schema))
             if not schema or any(part.keys() & {"properties", "items"} for part in parts):
@@ -82,6 +86,16 @@ class Arguments:
                 hint = f" Its fields: {fields}." if fields else ""
                 return {"type": "string", "description": f"Text of type {body.media_type}.{hint}"}
         return schema
+
+    def _form(self, schema: JsonObject, body: Body) -> JsonObject:
+        is_file = schema.get("format") == "binary"
+        if "object" in schema.get("type", "object") and not is_file:
+            return schema | {"type": "object"}
+        self._schemas.report(
+            body.place, "A form needs an object's schema; any fields are accepted."
+        )
+        fields = {"file": FILE_SCHEMA} if is_file else {}
+        return _described({"type": "object", "properties": fields}, schema.get("description", ""))
 
 
 def _closed_object() -> JsonObject:

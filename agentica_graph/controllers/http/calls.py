@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from ...concurrency import call_function
-from ...errors import ArgumentError, ConfigurationError, InvalidArguments
+from ...errors import ArgumentError, ConfigurationError, InvalidArguments, OutcomeUnknown
 from ...jsonvalue import JsonObject, to_json
 from ...operations import Operation, Result
 from ..redaction import redact, redact_error
@@ -55,6 +55,12 @@ class Caller:
             else:
                 value = await call.send()
         except Exception as error:
+            # A custom `execute` may have sent the request with a client of its own.
+            is_unanswered = isinstance(error, httpx.TransportError) and not isinstance(
+                error, _NOT_SENT
+            )
+            if is_unanswered and not operation.read_only:
+                error = OutcomeUnknown(f"The request got no answer: {error!r}")
             raise redact_error(error, grant.secrets) from None
         value = redact(value, grant.secrets)
         return Result(value, success=value["status"] < 400)
@@ -133,8 +139,9 @@ class HttpCall:
             "timed out" if is_late else f"failed: {str(error).rstrip('.') or type(error).__name__}"
         )
         message = f"{self.request.method} {without_secrets(self.request.url)} {cause}."
+        message = redact(message, self._grant.secrets)
         if isinstance(error, _NOT_SENT) and error.request is self.request:
             message += " Nothing was sent."
         elif not self.operation.read_only:
-            message += " The server may have carried it out; check before trying again."
-        return (TimeoutError if is_late else ConnectionError)(redact(message, self._grant.secrets))
+            return OutcomeUnknown(f"{message} The server may have carried it out.")
+        return (TimeoutError if is_late else ConnectionError)(message)

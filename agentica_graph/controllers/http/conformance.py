@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -10,11 +11,15 @@ import httpx
 import openapi_core
 from jsonschema_path import SchemaPath
 from openapi_core.datatypes import RequestParameters
-from openapi_core.validation.request.exceptions import MissingRequiredParameter
+from openapi_core.validation.request.exceptions import (
+    ParameterValidationError,
+    RequestBodyValidationError,
+)
 from werkzeug.datastructures import Headers, ImmutableMultiDict
 
 from ...errors import ArgumentError, ConfigurationError
 from ...jsonvalue import JsonObject, dumps
+from . import media
 from .arguments import Arguments, slot
 from .bundle import Bundle
 from .document import Document
@@ -35,7 +40,9 @@ def standard_problems(document: Document) -> list[Problem]:
         spec = bundle.whole()
         for error in get_validator_cls(spec)(spec).iter_errors():
             steps = error.absolute_path
-            problems.append(Problem(below("#", *steps), _brief(error.message)))
+            problems.append(
+                Problem(below("#", *steps), _brief(error.message.partition("\n\nFailed")[0]))
+            )
     except Exception as error:
         # It takes the shape of a document on trust after its first pass, and may fail anyhow.
         problems.append(Problem("#", f"The check stopped early: {_brief(repr(error))}"))
@@ -90,16 +97,10 @@ class Conformance:
             cookie=ImmutableMultiDict([(name, unquote(text)) for name, text in draft.cookies]),
         )
         request = _Request("post", "/", parameters, draft.content, headers.get("content-type", ""))
-        offered = {slot(each.location, each.name) for _, each in layout.parameters}
-        try:
-            errors = list(self._api(layout).iter_request_errors(request))
-        except Exception as error:
-            errors = [error]
         return [
             ArgumentError(path="$input", expected=f"what the document allows. {_explained(error)}")
-            for error in errors
-            if not isinstance(error, MissingRequiredParameter)
-            or slot(error.location, error.name) in offered
+            for error in _errors(lambda: self._api(layout).iter_request_errors(request))
+            if _is_reliable(error, layout)
         ]
 
     def response_problems(
@@ -108,11 +109,7 @@ class Conformance:
         headers = Headers(response.headers.multi_items())
         answer = _Response(response.status_code, headers.get("content-type", ""), headers, content)
         request = _Request("post", "/", RequestParameters())
-        try:
-            errors = list(self._api(layout).iter_response_errors(request, answer))
-        except Exception as error:
-            # The call has run, and its result must not be lost to a failure of the check.
-            errors = [error]
+        errors = _errors(lambda: self._api(layout).iter_response_errors(request, answer))
         return [_explained(error) for error in errors]
 
     def _api(self, layout: Arguments) -> openapi_core.OpenAPI:
@@ -133,6 +130,28 @@ class Conformance:
             )
             self._apis[layout] = openapi_core.OpenAPI(SchemaPath.from_dict(spec), config)
         return self._apis[layout]
+
+
+def _errors(find: Callable[[], Iterable[Exception]]) -> list[Exception]:
+    try:
+        return list(find())
+    except Exception as failure:
+        # A flaw of the document can break the check, and must not cost a call its result.
+        return [failure]
+
+
+def _is_reliable(error: Exception, layout: Arguments) -> bool:
+    """Whether this is about a part that the model wrote, in a form that openapi-core can read."""
+    if isinstance(error, ParameterValidationError):
+        return any(
+            slot(each.location, each.name) == slot(error.location, error.name)
+            and each.style.name not in ("deepObject", "matrix")
+            for _, each in layout.parameters
+        )
+    if not isinstance(error, RequestBodyValidationError) or not (body := layout.endpoint.body):
+        return False
+    kind = media.kind_of(body.media_type)
+    return kind == "json" or (kind == "form" and not body.styles)
 
 
 def _explained(error: BaseException) -> str:

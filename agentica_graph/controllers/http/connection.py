@@ -27,6 +27,8 @@ _CLIENT_DEFAULTS = {
     "user-agent": "agentica-graph",
 }
 _NO_AUTH = httpx.Auth()
+# Timed apart from the whole call, since a failure to connect means that nothing was sent.
+_CONNECT_ONLY = httpx.Timeout(None, connect=10)
 _in_flight: ContextVar[Grant | None] = ContextVar("in_flight", default=None)
 
 
@@ -152,9 +154,7 @@ class Connection:
     ) -> httpx.Response:
         # httpx's default of five seconds is too short for many APIs; any other was chosen.
         is_chosen = client.timeout != httpx.Timeout(5.0)
-        request.extensions["timeout"] = (
-            client.timeout if is_chosen else httpx.Timeout(None)
-        ).as_dict()
+        request.extensions["timeout"] = (client.timeout if is_chosen else _CONNECT_ONLY).as_dict()
         before = _values(request)
         sent = request
         try:

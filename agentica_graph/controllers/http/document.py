@@ -26,6 +26,7 @@ class Document:
     def __init__(
         self, source: Location | Mapping[str, Any], url: Location | None, sources: Sources
     ) -> None:
+        self._problems: dict[Problem, None] = {}
         tree: Any
         if isinstance(source, Mapping):
             tree, self.uri, label = source, "", "The document"
@@ -33,7 +34,7 @@ class Document:
         elif isinstance(source, str | os.PathLike) and not re.search(r"^\s*\{|[\n\0]", str(source)):
             content, self.uri = sources.open(uri_of(source))
             label = shown(self.uri)
-            tree = parse(content, label)
+            tree = parse(content, label, self.report)
         else:
             raise ConfigurationError(
                 "The document must be a path, a URL or a dict. If you have its text, parse it."
@@ -42,7 +43,6 @@ class Document:
             self.uri = uri_of(url)
         sources.settle(self.uri)
         self._sources = sources
-        self._problems: dict[Problem, None] = {}
         self._named: dict[str, JsonObject] = {}
         self.is_split = False
         self.root: JsonObject = plain_copy(tree, label, partial(self._index, ""))
@@ -152,7 +152,8 @@ class Document:
         content = self._sources.read(uri)
         if uri.endswith((".md", ".txt")):
             return content.decode("utf-8-sig", errors="replace")
-        return plain_copy(parse(content, shown(uri)), shown(uri), partial(self._index, uri))
+        tree = parse(content, shown(uri), self.report)
+        return plain_copy(tree, shown(uri), partial(self._index, uri))
 
     def _index(self, file: str, node: JsonObject) -> None:
         """Make references absolute, so that a part means the same wherever it is used."""

@@ -1,5 +1,6 @@
 """The keywords of a schema that hold no other schema, repaired to fit JSON Schema 2020-12."""
 
+import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -40,6 +41,7 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
+_QUOTED = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?")
 _COUNTED = ("Length", "Items", "Properties", "Contains")
 _CHECKS: dict[str, Callable[[Any], bool]] = {
     **{f"{bound}{thing}": _is_count for bound in ("min", "max") for thing in _COUNTED},
@@ -71,6 +73,9 @@ def plain_keywords(node: JsonObject, report: Report) -> JsonObject:
             continue
         if _CHECKS[keyword](value):
             schema[keyword] = value
+        elif _CHECKS[keyword](meant := _unquoted(value)):
+            report(keyword, f"This is text, and was read as {dumps(meant)}.")
+            schema[keyword] = meant
         elif keyword == "required" and isinstance(value, bool):
             report(keyword, "`required` belongs in the enclosing object, as a list of names.")
         else:
@@ -89,6 +94,12 @@ def plain_keywords(node: JsonObject, report: Report) -> JsonObject:
     elif isinstance(node.get("examples"), list):
         schema["examples"] = node["examples"]
     return schema
+
+
+def _unquoted(value: Any) -> Any:
+    """A value, or the number or boolean that it spells."""
+    is_quoted = isinstance(value, str) and _QUOTED.fullmatch(value)
+    return json.loads(value) if is_quoted else value
 
 
 def _with_numeric_bounds(node: JsonObject) -> JsonObject:
@@ -129,6 +140,9 @@ def _reconcile_values(schema: JsonObject, types: list[str], report: Report) -> N
         elif types == ["array"]:
             report("enum", "These values are not arrays, and were read as the items'.")
             schema["items"] = {"enum": schema.pop("enum")}
+        elif all(map(fits, meant := [_unquoted(value) for value in values])):
+            report("enum", "Values in quotes were read as the declared type.")
+            schema["enum"] = meant
         elif not any(map(fits, values)):
             report("enum", "None of these values has the declared type, so the type was ignored.")
             del schema["type"]

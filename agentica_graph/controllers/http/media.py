@@ -53,6 +53,6 @@ def concrete(media_type: str, schema: object) -> str:
         return "text/plain"
     if name.startswith("multipart/"):
         return MULTIPART
-    is_file = not schema or (isinstance(schema, dict) and schema.get("format") == "binary")
+    is_file = not schema or (isinstance(schema, dict) and schema.get("type") in ("string", "file"))
     takes_json = name in ("*/*", "application/*") and not is_file
     return JSON if takes_json or kind_of(name) == "json" else BINARY

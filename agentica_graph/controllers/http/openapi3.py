@@ -105,8 +105,10 @@ def response_types(document: Document, operation: JsonObject, place: str) -> lis
     return types
 
 
-def server(document: Document, levels: list[Placed], variables: Mapping[str, str]) -> str:
-    """The URL of the first server at the innermost level that has one. It may be relative."""
+def server(
+    document: Document, levels: list[Placed], variables: Mapping[str, str], met: set[str]
+) -> str:
+    """The URL of the innermost level's first server. Its variables are added to `met`."""
     for node, place in levels:
         if not (servers := document.field(node, "servers", list, place)):
             continue
@@ -115,6 +117,7 @@ def server(document: Document, levels: list[Placed], variables: Mapping[str, str
         declared = document.field(first, "variables", dict, place)
         url = document.text(first, "url", place)
         for name in re.findall(r"\{([^{}]*)\}", url):
+            met.add(name)
             variable = document.field(declared, name, dict, below(place, "variables"))
             value = variables.get(name, variable.get("default"))
             if value is None:

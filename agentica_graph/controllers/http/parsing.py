@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
@@ -16,7 +17,6 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 128
 MAX_EXPANDED_VALUES = 2_000_000
 
-_SEQUENCES = (list, tuple)
 _CONTAINERS = (dict, list, tuple, Mapping)
 
 # The fast reader recurses on the machine's stack, so it must not see very deep block nesting.
@@ -26,13 +26,17 @@ _NO_ALIASES = yaml_rs.AliasLimits(max_total_replayed_events=0)
 _TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep, or contains itself."
 
 
-def parse(content: bytes, place: str) -> Any:
-    """Read JSON or YAML 1.2."""
+def parse(content: bytes, place: str, report: Callable[[str, str], None]) -> Any:
+    """Read JSON or YAML 1.2. `report(place, cause)` hears of each key that is written twice."""
+
+    def repeated(key: str) -> None:
+        report(place, f"The key {key!r} is written twice in one object; the last one counts.")
+
     if len(content) > MAX_BYTES:
         raise Flaw(place, f"It is larger than the limit of {MAX_BYTES // 2**20} MB.")
     try:
         text = content.decode(json.detect_encoding(content))
-        return _parse_text(text, place)
+        return _parse_text(text, place, repeated)
     except Flaw:
         raise
     except RecursionError:
@@ -44,10 +48,18 @@ def parse(content: bytes, place: str) -> Any:
         raise Flaw(place, f"It is neither JSON nor YAML: {error}") from None
 
 
-def _parse_text(text: str, place: str) -> Any:
+def _parse_text(text: str, place: str, repeated: Callable[[str], None]) -> Any:
+    def as_object(pairs: list[tuple[str, Any]]) -> JsonObject:
+        if len(members := dict(pairs)) < len(pairs):
+            for key, count in Counter(key for key, _ in pairs).items():
+                if count > 1:
+                    repeated(key)
+        return members
+
     try:
-        return json.loads(text)
-    except ValueError:
+        return json.loads(text, object_pairs_hook=as_object)
+    except ValueError as error:
+        json_error = error
         if _DEEP_LINE.search("\n" + text):
             raise Flaw(place, _TOO_DEEP) from None
     try:
@@ -55,8 +67,12 @@ def _parse_text(text: str, place: str) -> Any:
     except (yaml_rs.YAMLDecodeError, TypeError):  # TypeError: a key such as `{{ name }}`.
         from .tolerant_yaml import load_yaml
 
-        check_expansion(tree := load_yaml(text), place)
-        return tree
+    try:
+        tree = load_yaml(text, repeated)
+    except ValueError as yaml_error:
+        raise (json_error if text.lstrip().startswith("{") else yaml_error) from None
+    check_expansion(tree, place)
+    return tree
 
 
 def check_expansion(tree: Any, place: str) -> None:
@@ -89,14 +105,12 @@ def plain_copy(tree: Any, place: str, visit: Callable[[JsonObject], None]) -> An
     def copy(node: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
             raise Flaw(place, _TOO_DEEP)
-        if isinstance(node, _SEQUENCES):
+        if isinstance(node, (list, tuple)):
             return [member if type(member) is str else copy(member, depth + 1) for member in node]
-        if not isinstance(node, _CONTAINERS):
+        if type(node) is not dict and not isinstance(node, Mapping):
             return _scalar(node)
         copied = {
-            key if type(key) is str else _key(key): member
-            if type(member) is str
-            else copy(member, depth + 1)
+            _key(key): member if type(member) is str else copy(member, depth + 1)
             for key, member in node.items()
         }
         visit(copied)
@@ -114,5 +128,5 @@ def _scalar(value: Any) -> Any:
 
 
 def _key(key: Any) -> str:
-    scalar = _scalar(key)
+    scalar = key if type(key) is str else _scalar(key)
     return scalar if isinstance(scalar, str) else json.dumps(scalar)

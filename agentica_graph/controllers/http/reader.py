@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urljoin
 
+from ...errors import ConfigurationError
 from ...jsonvalue import JsonObject
 from . import media, openapi3, swagger2
 from .document import Document
@@ -34,6 +35,7 @@ class Reader:
         self._document = document
         self._base_url = base_url
         self._variables = variables
+        self._met: set[str] = set()
         self._is_swagger = document.version == "2.0"
         self.endpoints: list[Endpoint] = []
         self.hidden: list[str] = []
@@ -43,6 +45,11 @@ class Reader:
                     self._add(method, path, item, document.object(node, place))
                 except Flaw as flaw:
                     document.report(flaw.place, flaw.cause, skipped=f"{method} {path}")
+        if not base_url and (unknown := variables.keys() - self._met):
+            raise ConfigurationError(
+                f"server_variables= has {min(unknown)!r}, which the server's URL has not. "
+                f"Its variables: {', '.join(sorted(self._met)) or 'none'}."
+            )
 
     def _path_items(self) -> Iterator[tuple[str, Placed]]:
         document = self._document
@@ -161,7 +168,7 @@ class Reader:
                 url = swagger2.server(document, *operation)
             else:
                 levels = [operation, item, (document.root, "#")]
-                url = openapi3.server(document, levels, self._variables)
+                url = openapi3.server(document, levels, self._variables, self._met)
             if is_web_url(document.uri):
                 url = urljoin(without_secrets(document.uri), url)
         except Flaw as flaw:

@@ -45,6 +45,7 @@ class Schemas:
 
     def __init__(self, document: Document) -> None:
         self._document = document
+        self.report = document.report
         self._inheritance = Inheritance(document)
         self._lock = threading.Lock()
         self._names: dict[tuple[str, Use], str] = {}
@@ -149,7 +150,12 @@ class Schemas:
             for name, child in self._document.field(node, "properties", dict, place).items()
             if isinstance(child, dict) and child.get("required") is True
         ]
-        if required := [name for name in dict.fromkeys(required) if name not in use.read_only]:
+        required = [name for name in dict.fromkeys(required) if name not in use.read_only]
+        if schema.get("additionalProperties") is False and "patternProperties" not in schema:
+            for name in [name for name in required if name not in schema.get("properties", ())]:
+                report("required", f"{name!r} is required but not allowed, so it is left out.")
+                required.remove(name)
+        if required:
             schema["required"] = required
 
     def _add_combinations(self, schema: JsonObject, node: JsonObject, place: str, use: Use) -> None:

@@ -1,6 +1,8 @@
 """The slower YAML reader: for aliases, merge keys, and indentation that YAML 1.2 forbids."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -23,13 +25,17 @@ _SCALARS = {
 class _Loader(Composer, CParser, SafeConstructor, BaseResolver):
     """libyaml's parser under Python's composer, which raises where the C one would crash."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, repeated: Callable[[str], None]) -> None:
+        self._repeated = repeated
         CParser.__init__(self, text)
         Composer.__init__(self)
         SafeConstructor.__init__(self)
         BaseResolver.__init__(self)
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        for key, count in Counter(str(key.value) for key, _ in node.value).items():
+            if count > 1 and key != "<<":
+                self._repeated(key)
         super().flatten_mapping(node)
         # Merges of merges would otherwise multiply their keys at every level.
         node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
@@ -44,9 +50,9 @@ for _name, _pattern in _SCALARS.items():
 _Loader.add_constructor(_TAG + "int", _integer)
 
 
-def load_yaml(text: str) -> Any:
+def load_yaml(text: str, repeated: Callable[[str], None]) -> Any:
     try:
-        return _Loader(text).get_single_data()
+        return _Loader(text, repeated).get_single_data()
     except (yaml.YAMLError, LookupError, AttributeError, TypeError) as error:
         # PyYAML lets the last three escape for a value that does not fit its explicit tag.
         raise ValueError(
