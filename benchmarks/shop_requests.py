@@ -4,8 +4,6 @@ python benchmarks/shop_requests.py [--model NAME_OR_GGUF] [--threads N] [--set d
 """
 
 import argparse
-import statistics
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,8 @@ import yaml
 
 from agentica_graph import Agentica, Config, Vendor
 from agentica_graph.demo import Shop
-from agentica_graph.local import LocalModel
-from agentica_graph.local.model import DEFAULT_MODEL
+from agentica_graph.evaluation import Called, NotCalled, Scenario, evaluate
+from agentica_graph.local import DEFAULT_MODEL, LocalModel
 
 Case = dict[str, Any]
 
@@ -38,49 +36,46 @@ def matches(value: Any, expected: Any) -> bool:
     return bool(value == expected)
 
 
-def is_right(calls: list[tuple[str, dict[str, Any]]], case: Case) -> bool:
-    if [name for name, _ in calls] != ([case["call"]] if "call" in case else []):
-        return False
-    return all(
-        matches(values.get(name), case["values"].get(name))
-        for _, values in calls
-        for name in values | case["values"]
-    )
+def scenario_of(case: Case) -> Scenario:
+    def has_values(arguments: dict[str, Any]) -> bool:
+        given, wanted = dict(leaves(arguments)), case["values"]
+        return all(matches(given.get(name), wanted.get(name)) for name in given | wanted)
+
+    outcome = Called(case["call"], has_values) if "call" in case else NotCalled()
+    if isinstance(case["say"], str):
+        return Scenario(case["say"], outcome, only=True)
+    request, answer = case["say"]
+    return Scenario(request, NotCalled()).then(answer, outcome, only=True)
 
 
 def run(vendor: Vendor, case: Case) -> bool:
-    """Hold the case's conversation in a new shop, print it, and say whether it went right."""
-    prompts = case["say"] if isinstance(case["say"], list) else [case["say"]]
-    right, transcript = True, []
-    with Shop() as shop, Agentica(vendor, shop.controllers(), config=CONFIG) as agent:
-        shop.store.add_to_cart("MOUSE-BLACK")
-        for number, prompt in enumerate(prompts, 1):
-            turn = agent.conversate(prompt)
-            calls = [
-                (each.operation.name, dict(leaves(each.arguments)))
-                for each in turn
-                if each.type == "execute"
-            ]
-            waiting = bool(agent.state["stack"])
-            if number < len(prompts):
-                right &= not calls and waiting and "?" in turn.text
-            else:
-                right &= is_right(calls, case) and not waiting
-            transcript += [f"> {prompt}", *(f"  {name} {values}" for name, values in calls)]
-            transcript.append(f"  {turn.text}")
-    print("right" if right else "WRONG", "\n      ".join(transcript), flush=True)
+    """Play the case in a new shop, print the conversation, and say whether it went right."""
+    nodes = {"describe": False}  # Its words are not scored, and would take a third of the time.
+    with Shop() as shop, Agentica(vendor, shop.controllers(), config=CONFIG, nodes=nodes) as agent:
+        # So that each expected call can succeed.
+        shop.store.cart.update({"MOUSE-BLACK": 1, "XPS-13": 1})
+        shop.store.orders[1001]["status"] = "placed"
+        [trial] = evaluate(lambda: agent, scenario_of(case), progress=False).trials
+        histories = [history.to_json() for history in agent.histories]
+        right = trial.passed and not agent.state["stack"]
+    if isinstance(case["say"], list):
+        right = right and "?" in next(each["text"] for each in histories if "text" in each)
+    print("right" if right else f"WRONG {trial.reason}", *transcript(histories), sep="\n  ")
     return right
 
 
+def transcript(histories: list[dict[str, Any]]) -> Iterator[str]:
+    for history in histories:
+        if history["type"] == "userMessage":
+            yield f"> {history['contents'][0]['text']}"
+        elif history["type"] == "execute":
+            yield f"{history['operation']['name']} {history['arguments']}"
+        elif "text" in history:
+            yield history["text"]
+
+
 def score(vendor: Vendor, name: str) -> str:
-    right, seconds = 0, []
-    for case in CASES[name]:
-        started = time.perf_counter()
-        right += run(vendor, case)
-        seconds.append(time.perf_counter() - started)
-    return (
-        f"{name}: {right} of {len(seconds)} right, median {statistics.median(seconds):.0f} s each"
-    )
+    return f"{name}: {sum(run(vendor, case) for case in CASES[name])} of {len(CASES[name])} right"
 
 
 def main() -> None:

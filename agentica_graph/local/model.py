@@ -21,11 +21,7 @@ from ..model.vendor import Vendor
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-_CONVERTIBLE = (
-    DEFAULT_MODEL,
-    "HuggingFaceTB/SmolLM2-360M-Instruct",
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-)
+_CONVERTIBLE = (DEFAULT_MODEL, "HuggingFaceTB/SmolLM2-135M-Instruct")
 _EXTRA_MODULES = ("filelock", "gguf", "huggingface_hub", "xllamacpp")
 _MAX_TOKENS = 256
 
@@ -34,8 +30,8 @@ class LocalModel:
     """Serves a model on loopback inside a `with` block, which gives the `Vendor` for an agent.
 
     Args:
-        model: The path of a GGUF file, or the Hugging Face name of a SmolLM2 Instruct model,
-            which is downloaded and converted on first use.
+        model: The path of a GGUF file, or the Hugging Face name of SmolLM2-1.7B-Instruct or
+            SmolLM2-135M-Instruct, which is downloaded and converted on first use.
         chat_template: Jinja text to use in place of the model's own template.
         threads: How many CPU threads to use. By default llama.cpp takes one for each core.
         context_size: The most tokens that a request and its answer may have together.

@@ -1,9 +1,9 @@
 """Ask a question whose answer is a JSON object."""
 
-import json
 from collections.abc import Sequence
 
 from ...jsonvalue import JsonObject, dumps
+from ...schema.parsing import UnreadableArguments, parse_arguments
 from ..exchange import Reply, Send, Tool, ToolCall
 
 
@@ -14,18 +14,18 @@ class Unreadable(Exception):
         self._reply = reply
 
     def as_call(self, name: str) -> Reply:
-        """The raw text as a call that validation refuses, so the model gets another attempt."""
-        call = ToolCall(name, self._reply.text, cut_off=self._reply.finish_reason != "stop")
+        """The raw text as an unfinished call, which never runs, so the model gets another attempt."""
+        call = ToolCall(name, self._reply.text, cut_off=True)
         return Reply(calls=[call], finish_reason=self._reply.finish_reason)
 
 
 async def ask_for_object(send: Send, messages: list[JsonObject], schema: JsonObject) -> JsonObject:
     reply = await send(messages, schema=schema)
     try:
-        answer = json.loads(reply.text)
-    except ValueError:
+        answer = parse_arguments(reply.text)
+    except UnreadableArguments:
         raise Unreadable(reply) from None
-    if reply.finish_reason != "stop" or not isinstance(answer, dict):
+    if reply.finish_reason != "stop":
         raise Unreadable(reply)
     return answer
 

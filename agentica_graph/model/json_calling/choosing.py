@@ -1,5 +1,6 @@
 """The questions whose answer is one of a few names."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -85,7 +86,9 @@ async def choose(
     names = list(described)
     if none:
         described[_unused("none", described)] = none
-    listing = "\n".join(["Functions:", *(f"- {name}: {text}" for name, text in described.items())])
+    # Each function in the shape of an answer, so that a small model has only to copy its name.
+    answers = ({"wants": text, "function": name} for name, text in described.items())
+    listing = "\n".join(["Functions:", *(json.dumps(each, ensure_ascii=False) for each in answers)])
     messages = conversation.messages([listing, instructions], conversation.question())
     # One name: a small model fills a list, or a second slot, with functions nobody asked for.
     answer = await ask_for_object(send, messages, _schema(function=list(described)))
