@@ -87,7 +87,8 @@ def lay_out(diagram: Diagram, *, captions: bool, nested: bool = False) -> Scene:
 class _Layout:
     def __init__(self, diagram: Diagram, captions: bool, nested: bool) -> None:
         self.edges = diagram.edges
-        self.boxes = {key: _box(node, captions, nested) for key, node in diagram.nodes.items()}
+        self.padding = _PADDING if nested else 0
+        self.boxes = {key: _box(node, captions) for key, node in diagram.nodes.items()}
         self.hosts = {key: host for key in self.boxes if (host := _host(diagram, key))}
         self.order = [key for key in self.boxes if key not in self.hosts]
         # The fallback stands off the column, just above the end, if that is where it leads.
@@ -108,7 +109,7 @@ class _Layout:
         for lane in sorted(self.lanes, key=lambda lane: (self._is_aside(lane), _span(lane))):
             self._route(lane)
         boxes, reach = list(self.boxes.values()), [x for _, _, x in self.obstacles]
-        height = max(box.bottom for box in boxes)
+        height = max(box.bottom + (self.padding if box.height else 0) for box in boxes)
         return Scene(boxes, self.lines, min(reach), max(reach), height)
 
     def _is_aside(self, lane: _Lane) -> bool:
@@ -140,7 +141,10 @@ class _Layout:
             if box.node.kind != "terminal":
                 box.left, box.right = min(box.left, -half), max(box.right, half)
             crowd = max(len(ports[key, _LEFT]), len(ports[key, _RIGHT]))
-            box.top, box.height = top, max(box.height, crowd * _PORT_GAP)
+            if self.padding and box.node.kind == "terminal" and not crowd:
+                box.left = box.right = box.height = 0  # a subgraph's frame stands for it
+            box.top = max(top, self.padding) if box.height else top
+            box.height = max(box.height, crowd * _PORT_GAP)
             top = box.bottom + _ROW_GAP * (1 if box.height else 0.8)
             for side in (_LEFT, _RIGHT):
                 self._place_ports(box, side, ports[key, side])
@@ -233,9 +237,9 @@ class _Layout:
         self.lines.append(Line(edge, [(box.left, end.middle), (end.right, end.middle)]))
 
 
-def _box(node: Node, captions: bool, nested: bool) -> Box:
+def _box(node: Node, captions: bool) -> Box:
     if node.kind == "terminal":
-        return Box(node, 0, 0, 0) if nested else Box(node, -30, 30, 24)
+        return Box(node, -30, 30, 24)
     if node.inside:
         inside = lay_out(node.inside, captions=captions, nested=True)
         title = text_width(f"{node.name} {node.caption * (node.kind == 'yours')}", NAME_SIZE)

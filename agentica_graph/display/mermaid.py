@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from langgraph.graph import END, START
+
 from .diagram import Diagram, Edge, Node
 from .palette import FILLS, GREY
 
@@ -19,10 +21,7 @@ def to_mermaid(diagram: Diagram) -> str:
 
 
 def _statements(diagram: Diagram, prefix: str) -> Iterator[str]:
-    ids = {
-        key: f"{prefix}{place}_{re.sub('[^A-Za-z0-9]', '', key)}"
-        for place, key in enumerate(diagram.nodes)
-    }
+    ids = _ids(diagram, prefix)
     for key, node in diagram.nodes.items():
         if node.inside:
             yield f"subgraph {ids[key]}[{_label(node)}]"
@@ -37,7 +36,21 @@ def _statements(diagram: Diagram, prefix: str) -> Iterator[str]:
     for key in diagram.nodes:
         for edge in diagram.leaving(key):
             arrow = _arrow(edge, (edge.source, edge.target) in main_path)
-            yield f"{ids[edge.source]} {arrow} {ids[edge.target]}"
+            source = _port(diagram.nodes[edge.source], ids[edge.source], END)
+            target = _port(diagram.nodes[edge.target], ids[edge.target], START)
+            yield f"{source} {arrow} {target}"
+
+
+def _ids(diagram: Diagram, prefix: str) -> dict[str, str]:
+    return {
+        key: f"{prefix}{place}_{re.sub('[^A-Za-z0-9]', '', key)}"
+        for place, key in enumerate(diagram.nodes)
+    }
+
+
+def _port(node: Node, own_id: str, terminal: str) -> str:
+    """An edge meets an open subgraph at its start or end, which keeps Mermaid's layout in order."""
+    return _ids(node.inside, f"{own_id}_").get(terminal, own_id) if node.inside else own_id
 
 
 def _arrow(edge: Edge, is_main: bool) -> str:

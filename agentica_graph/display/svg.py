@@ -156,7 +156,7 @@ def _visits(node: Node, box: Box) -> Iterator[Markup]:
     places = [str(place) for place in node.visits]
     text = ", ".join(places if len(places) <= 3 else [*places[:2], "…"])
     width = max(16, text_width(text, 10) + 8)
-    x, y = box.left - 6, box.top - 8
+    x, y = box.left - 2, box.top - 10
     yield tag("rect", x=x, y=y, width=width, height=16, rx=8, fill="#fff", stroke=GREY)
     yield tag(
         "text",

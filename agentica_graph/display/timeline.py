@@ -127,21 +127,39 @@ def _details(visit: Visit) -> Iterator[Markup]:
         yield request_body(request["body"], answers.get(request["id"]))
 
 
-def _progress(call: Call, before: Call | None) -> Iterator[Markup]:
-    """What became of a call in one node."""
+def _failed_attempts(call: Call, before: Call | None) -> Iterator[Markup]:
     known = len(before["attempts"]) if before else 0
     for number, attempt in enumerate(call["attempts"][known:], known + 1):
         verdict = coloured(RED, f"✗ attempt {number} ")
         yield line(verdict, tag("b", code(attempt["name"])), muted(" ", attempt["message"]))
-        yield marked_arguments(attempt["arguments"], attempt["errors"])
+        # A function's refusal is both the message and the one error.
+        errors = [
+            error
+            for error in attempt["errors"]
+            if error["path"] != "$input" or error["expected"] not in attempt["message"]
+        ]
+        yield marked_arguments(attempt["arguments"], errors)
+
+
+def _progress(call: Call, before: Call | None) -> Iterator[Markup]:
+    """What became of a call in one node."""
+    yield from _failed_attempts(call, before)
     if call == before:
         return
+    name = tag("b", code(call["name"]))
+    is_newly_approved = call.get("approved") not in (None, before and before.get("approved"))
     if call["status"] == "proposed":
-        yield call_line(call["name"], call["arguments"])
+        edited = muted("edited: ") if is_newly_approved else ""
+        yield call_line(call["name"], call["arguments"], edited)
+    elif call["status"] == "refused":
+        yield line(coloured(RED, "✗ "), name, muted(" is refused "), words(call.get("reason", "")))
+    elif is_newly_approved:
+        yield line(coloured(GREEN, "✓ "), name, muted(" may run"))
     elif call["status"] == "valid":
         number = len(call["attempts"]) + 1
         verdict = coloured(GREEN, f"✓ attempt {number} " if number > 1 else "✓ ")
-        yield line(verdict, tag("b", code(call["name"])), muted(" is valid"))
+        repairs = f" once repaired: {'; '.join(call['repairs'])}" if "repairs" in call else ""
+        yield line(verdict, name, muted(" is valid", repairs))
         if number > 1 or (before and before["arguments"] != call["arguments"]):
             yield marked_arguments(call["arguments"])
     elif call["status"] == "asked":

@@ -10,7 +10,7 @@ from .palette import GREY
 _FONTS = "Menlo,Consolas,monospace"
 RULE = "1px solid rgba(128,128,128,0.25)"
 _TINT = "rgba(128,128,128,0.12)"
-_ONE_LINE, _MOST_CHARACTERS = 72, 200_000
+_ONE_LINE, _MOST_CHARACTERS = 60, 200_000
 
 
 def page(*children: str) -> Markup:
@@ -75,7 +75,7 @@ def json_value(value: Any, gist: str | None = None) -> Markup:
     """A short value whole; a long one by its start or its `gist`, with the rest folded away."""
     text = gist or json_text(value)
     if len(text) > _ONE_LINE:
-        return folded(code(f"{text[: _ONE_LINE - 12]}…"), json_block(value))
+        return folded(code(f"{text[: _ONE_LINE - 10]}…"), json_block(value))
     return folded(code(text), json_block(value)) if gist else code(text)
 
 
