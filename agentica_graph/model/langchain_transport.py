@@ -38,26 +38,30 @@ class LangChainTransport:
 
     async def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
         usage: UsageMetadata | None = None
-        finish_reason: str | None = "stop"
+        about: JsonObject = {}
         thoughts: list[AIMessageChunk] = []
         try:
             async with aclosing(self._messages(body)) as messages:
                 async for message in messages:
                     if message.usage_metadata:
                         usage = add_usage(usage, message.usage_metadata)
-                    if (metadata := message.response_metadata) and _is_cut_off(metadata):
-                        finish_reason = "length"
+                    about |= {k: v for k, v in message.response_metadata.items() if v}
                     if thought := _thought_in(message):
                         thoughts.append(thought)
                     delta = {"content": str(message.text), "tool_calls": _fragments(message)}
                     yield {"choices": [{"index": 0, "delta": delta}]}
         except AssertionError:
             raise  # a scripted model's complaint belongs to the test
+        except NotImplementedError as error:
+            said = f"{self._model.get_name()} does not support tools. {error}"
+            raise ProviderError(said.strip()) from error
         except IncompleteStreamError:
             finish_reason = None
         except Exception as error:
             is_clean = redact(str(error), self._secrets) == str(error)
             raise self._failure(error) from (error if is_clean else None)
+        else:
+            finish_reason = _finish_reason(about, self._model.require_finish_signal is False)
         last = {"langchain": _stored(thoughts)} if thoughts else {}
         choice = {"index": 0, "delta": last, "finish_reason": finish_reason}
         yield {"choices": [choice], "usage": usage and _openai_usage(usage)}
@@ -90,8 +94,12 @@ class LangChainTransport:
         )
 
 
-def _is_cut_off(metadata: Mapping[str, Any]) -> bool:
-    return any(str(metadata.get(key)).lower() in CUT_OFF for key in _FINISH_KEYS)
+def _finish_reason(metadata: JsonObject, may_lack_one: bool) -> str | None:
+    """None if the reply broke off, which shows only where a protocol always gives a reason."""
+    reasons = {str(metadata[key]).lower() for key in _FINISH_KEYS & metadata.keys()}
+    if not (reasons or may_lack_one) and metadata.get("model_provider") in ("anthropic", "openai"):
+        return None
+    return "length" if reasons & CUT_OFF else "stop"
 
 
 def _thought_in(message: AIMessage) -> AIMessageChunk | None:

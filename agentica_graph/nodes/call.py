@@ -27,6 +27,8 @@ async def call(state: State, ctx: NodeContext) -> Update:
     if has_results:
         return await _later_round(state, ctx)
     reply = await _ask(ctx, ctx.offered, _picks(ctx), stream=True)
+    if not reply.calls and not reply.text.strip():
+        return Update(problem="the model gave no answer")
     return ctx.reply(reply) | ctx.propose(reply)
 
 

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from ..calls import raw_text, refused
 from ..catalogue import no_such_function
 from ..context import NodeContext
-from ..errors import ArgumentError, ConfigurationError
+from ..errors import ArgumentError
 from ..events import CallEvent
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
@@ -34,17 +34,18 @@ async def check_call(call: Call, ctx: NodeContext) -> Call:
         return await _refuse_text(call, operation, call["flaw"], call["flaw"], ctx)
     try:
         arguments, repairs = mended(call, operation, ctx)
-        event = new_entry(
-            "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
-        )
-        heard = await ctx.visit.reporter.emit(event)
-        if isinstance(heard, CallEvent):
-            arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
     except UnreadableArguments as error:
-        message = f"The arguments could not be read, so nothing ran: {error}."
-        return await _refuse_text(call, operation, message, str(error), ctx)
-    except ConfigurationError as error:
+        return await _refuse_unreadable(call, operation, error, ctx)
+    except ValueError as error:
         return _hopeless(call, error)
+    event = new_entry(
+        "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
+    )
+    if isinstance(heard := await ctx.visit.reporter.emit(event), CallEvent):
+        try:
+            arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
+        except UnreadableArguments as error:
+            return await _refuse_unreadable(call, operation, error, ctx)
     call = {**call, "arguments": storable(arguments)}
     if repairs:
         call["repairs"] = repairs
@@ -91,6 +92,13 @@ async def refuse_arguments(
 def _hopeless(call: Call, error: Exception) -> Call:
     """A flaw of the schema or of the function's own check: no other attempt would get past it."""
     return refused(call, type(error).__name__, str(error), retry=0)
+
+
+async def _refuse_unreadable(
+    call: Call, operation: Operation, error: UnreadableArguments, ctx: NodeContext
+) -> Call:
+    message = f"The arguments could not be read, so nothing ran: {error}."
+    return await _refuse_text(call, operation, message, str(error), ctx)
 
 
 async def _refuse_text(

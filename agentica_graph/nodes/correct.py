@@ -6,9 +6,7 @@ from difflib import SequenceMatcher
 
 from ..calls import corrected, feedback_on, raw_text, refused
 from ..context import NodeContext
-from ..errors import ConfigurationError
 from ..model.exchange import Reply
-from ..schema.parsing import UnreadableArguments
 from ..state import Call
 from .check import mended
 
@@ -56,7 +54,7 @@ def _gist(call: Call, ctx: NodeContext) -> object:
     operation = ctx.visit.catalogue.named(call["name"])
     try:
         return call["name"], mended(call, operation, ctx)[0] if operation else call["arguments"]
-    except (UnreadableArguments, ConfigurationError):
+    except ValueError:  # unreadable arguments, or a flawed schema
         return call["name"], call["arguments"]
 
 

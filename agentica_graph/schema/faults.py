@@ -1,6 +1,6 @@
 """Reduce a validator's errors to those that matter: of a union, only the branch that was meant."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +36,7 @@ def faults_in(errors: Iterable[ValidationError], arguments: Any) -> list[Fault]:
 
 
 def _faults(error: ValidationError, arguments: Any) -> list[Fault]:
-    path, value = _locate(error.instance_path, arguments)
+    path, value = _locate(error, arguments)
     kind = error.kind
     match kind:
         case Kind.AnyOf() | Kind.OneOfNotValid():
@@ -56,16 +56,26 @@ def _faults(error: ValidationError, arguments: Any) -> list[Fault]:
     return [Fault(path, kind.name, next(iter(kind.as_dict().values()), None), value)]
 
 
-def _locate(steps: Sequence[str | int], value: Any) -> tuple[Path, Any]:
-    """The validator reports a key of digits as a number."""
-    path: list[str | int] = []
-    for step in steps:
-        if isinstance(value, dict) and isinstance(step, int):
-            spellings = (key for key in value if key.lstrip("+0") == str(step).lstrip("0"))
-            step = str(step) if str(step) in value else next(spellings)
-        path.append(step)
-        value = value[step]
-    return tuple(path), value
+def _locate(error: ValidationError, arguments: Any) -> tuple[Path, Any]:
+    """The validator's path leaves out an empty key, and has a number for a key of digits."""
+    first, *others = places = list(_places(error.instance_path, (), arguments))
+    return next((each for each in places if others and each[1] == error.instance), first)
+
+
+def _places(steps: Sequence[str | int], path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    keys: list[Any] = []
+    if not steps:
+        yield path, value
+    elif isinstance(value, list):
+        keys = [step for step in steps[:1] if isinstance(step, int) and step < len(value)]
+    elif isinstance(value, dict) and isinstance(steps[0], int):
+        keys = [key for key in value if key and key.lstrip("+0") == str(steps[0]).lstrip("0")]
+    elif isinstance(value, dict) and steps[0] in value:
+        keys = [steps[0]]
+    for key in keys:
+        yield from _places(steps[1:], (*path, key), value[key])
+    if isinstance(value, dict) and "" in value:
+        yield from _places(steps, (*path, ""), value[""])
 
 
 def _meant(path: Path, value: Any, union: Path, branches: list[list[Fault]]) -> list[Fault]:

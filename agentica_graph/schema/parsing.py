@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 
 from ..jsonvalue import JsonObject, dumps, to_json
 
+_DEEPEST = 100
+
 
 class UnreadableArguments(ValueError):
     """The text is not exactly one JSON object."""
@@ -26,7 +28,17 @@ def parse_json(text: str) -> Any:
         dumps(value).encode()  # half of a surrogate pair is valid JSON, but not text
     except (ValueError, RecursionError) as error:
         raise UnreadableArguments(str(error)) from None
+    if text.count("[") + text.count("{") > _DEEPEST and _depth(value) > _DEEPEST:
+        raise UnreadableArguments(f"The value is nested more than {_DEEPEST} deep")
     return value
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
+    return depth
 
 
 def storable(arguments: JsonObject | str) -> JsonObject | str:

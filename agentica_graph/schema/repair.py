@@ -17,7 +17,7 @@ from .walk import JSON_TYPES, Path, keys_in, parts_at, types_in
 _BEFORE = re.compile(r'[^{}\[\]"<]*')
 _AFTER = re.compile(r'\s*(?:`+\s*)?(?:[^\W\d_](?:(?!"\s*:|<[|/])[^{}])*)?')
 _LARGEST_EXACT = 2**53
-_MOST_LAYERS = 8
+_MOST_LAYERS = 4
 
 
 def read_arguments(written: JsonObject | str) -> tuple[JsonObject, list[str]]:
@@ -81,11 +81,10 @@ def _convert(arguments: JsonObject, faults: dict[Path, Fault]) -> Iterator[str]:
         text = fault.value.strip()
         try:
             value = parse_json(text.lower() if text in ("True", "False") else text)
-        except UnreadableArguments:
+            is_exact = not isinstance(value, float) or Decimal(repr(value)) == Decimal(text)
+        except (UnreadableArguments, ArithmeticError):
             continue
-        if isinstance(value, float) and Decimal(repr(value)) != Decimal(text):
-            continue
-        if _is_wanted(value, fault):
+        if is_exact and _is_wanted(value, fault):
             _holder(arguments, path)[path[-1]] = value
             is_nested = isinstance(value, dict | list)
             change = (

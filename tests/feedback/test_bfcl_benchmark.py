@@ -42,7 +42,9 @@ def test_a_run_tells_attempts_apart_and_is_not_repeated(public_data, tmp_path, m
     [example] = load(1)[0]["example_calls"]
     right = calls(tool_name(example["name"]), example["arguments"])
     results = tmp_path / "results.jsonl"
-    with ModelServer(right, calls(tool_name(example["name"]), "{oops"), right, check=lambda _: ()) as server:
+    with ModelServer(
+        right, calls(tool_name(example["name"]), "{oops"), right, check=lambda _: ()
+    ) as server:
         options = f"--base-url {server.url} --cases 1 --arms create_agent tools --results"
         monkeypatch.setattr(sys, "argv", ["bfcl", *options.split(), str(results)])
         monkeypatch.delenv("OPENAI_API_KEY", raising=False)
