@@ -73,8 +73,8 @@ def report_bytes(
         sizes = [sum(len(json.dumps(body)) for body in bodies) for bodies in turns]
         fewest = min(len(listed(bodies[0]["messages"][0]["content"])) for bodies in turns)
         print(
-            f"  {name}: {len(turns[0])} request(s) a turn, {fmean(sizes):,.0f} bytes on average and "
-            f"{max(sizes):,} at most; the first lists at least {fewest} functions"
+            f"  {name}: {len(turns[0])} request(s) a turn, {fmean(sizes):,.0f} bytes on average "
+            f"and {max(sizes):,} at most; the first lists at least {fewest} functions"
         )
 
 

@@ -12,11 +12,10 @@ from contextlib import (
 from typing import Any
 from weakref import WeakSet
 
-from tqdm import tqdm
-
 from ..agent import Agentica
 from ..concurrency import background_loop, call_function, gather
 from ..errors import ConfigurationError
+from ..progress import progress_bar
 from .report import Report, Trial
 from .scenarios import Scenario
 from .trials import play
@@ -94,7 +93,7 @@ async def aevaluate(
             bar.update()
 
     label = "Selecting only" if select_only else "Making real calls"
-    with tqdm(total=len(trials), desc=label, unit="trial", disable=not progress) as bar:
+    with progress_bar(label, len(trials), "trial", disable=not progress) as bar:
         await gather(work() for _ in range(min(concurrency, len(trials))))
     return Report(trials, select_only=select_only)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..agent import Agentica
+from ..approval import PendingCall
 from ..catalogue import no_such_function
 from ..controllers.per_run import using_context
 from ..errors import ConfigurationError
@@ -24,9 +25,9 @@ async def play(trial: Trial, agent: Agentica, *, select_only: bool) -> None:
     started = time.perf_counter()
     try:
         for number, message in enumerate(trial.scenario.messages, 1):
-            histories = await conversation.say(message)
+            histories, observed = await conversation.say(message)
             trial.histories += histories
-            calls += conversation.observed(histories)
+            calls += observed
             with using_context(trial.scenario.context or {}):
                 offered |= {name for op in agent.operations for name in (op.name, op.function)}
             if message.expect is None:
@@ -46,19 +47,19 @@ class _WholeRun:
     def __init__(self, agent: Agentica, scenario: Scenario) -> None:
         self._agent = agent
         self._context = scenario.context
+        self._counted: set[str] = set()
 
     async def start(self) -> None:
         self._before = (await self._agent.aget_state())["token_usage"]
 
-    async def say(self, message: Message) -> Sequence[History]:
-        return await self._agent.aconversate(message.prompt, context=self._context)
-
-    def observed(self, histories: Iterable[History]) -> list[Observed]:
-        return [
-            Observed(each.operation.name, each.operation.function, each.arguments, each.success)
-            for each in histories
-            if isinstance(each, Execute) and not each.repeated
-        ]
+    async def say(self, message: Message) -> tuple[Sequence[History], list[Observed]]:
+        """A call that waits for approval counts as made. It is never approved."""
+        turn = await self._agent.aconversate(message.prompt, context=self._context)
+        ran = [each for each in turn if isinstance(each, Execute) and not each.repeated]
+        made: list[Execute | PendingCall] = [*ran, *turn.pending]
+        observed = [_observed(each) for each in made if each.id not in self._counted]
+        self._counted |= {each.id for each in made}
+        return turn, observed
 
     async def usage(self) -> TokenUsage:
         after = (await self._agent.aget_state())["token_usage"]
@@ -79,21 +80,24 @@ class _Selections:
     async def start(self) -> None:
         self._state: Any = await self._agent.aget_state()
 
-    async def say(self, message: Message) -> Sequence[History]:
+    async def say(self, message: Message) -> tuple[Sequence[History], list[Observed]]:
         start: Any = {key: self._state[key] for key in ("histories", "ready") if key in self._state}
         start["prompt"] = message.prompt
         self._state = await self._graph.ainvoke(
             start, context=self._context, interrupt_after=["select"]
         )
         self._usage.add(self._state.get("token_usage") or {})
-        return typed(self._state["histories"], turn_start(self._state["histories"]))
-
-    def observed(self, histories: Iterable[History]) -> list[Observed]:
+        histories = typed(self._state["histories"], turn_start(self._state["histories"]))
         picks = (each.selection.operation for each in histories if isinstance(each, Select))
-        return [Observed(pick.name, pick.function) for pick in picks]
+        return histories, [Observed(pick.name, pick.function) for pick in picks]
 
     async def usage(self) -> TokenUsage:
         return self._usage
+
+
+def _observed(call: Execute | PendingCall) -> Observed:
+    success = isinstance(call, PendingCall) or call.success
+    return Observed(call.operation.name, call.operation.function, call.arguments, success)
 
 
 def _check_names(names: Iterable[str], offered: set[str], scenario: Scenario) -> None:

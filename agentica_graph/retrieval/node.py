@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
 from langchain_core.embeddings import Embeddings
@@ -16,7 +17,8 @@ from ..model.internal_tools import REQUEST_FUNCTIONS, SELECT_FUNCTIONS
 from ..nodes.picking import read_picks
 from ..nodes.select import concluded, select_among, situation
 from ..operations import Operation
-from ..schema.parsing import UnreadableArguments, parse_arguments
+from ..schema.parsing import UnreadableArguments
+from ..schema.repair import read_arguments
 from ..stack import difference
 from ..state import State, Update
 from .index import Index
@@ -71,17 +73,18 @@ class SearchSelect:
             reply = await _ask(ctx, shortlist, feedback, may_search)
             said |= ctx.reply(reply)
             wishes = [each for each in reply.calls if may_search and _need(each)]
-            picks, refused = _read(ctx, [c for c in reply.calls if c not in wishes], shortlist)
-            entries += difference(picks, entries)
-            if wishes:
-                searches += 1
-                shortlist = await call_function(self._renewed, shortlist, wishes, ctx)
-                feedback = [*feedback, Feedback(wishes[0], _searched(entries))]
-            elif not refused or mistakes >= ctx.config.retry:
-                return said | {"select": entries}
-            if refused:
+            others = [each for each in reply.calls if each not in wishes]
+            picks, refused = _read(ctx, replace(reply, calls=others), shortlist)
+            if refused and mistakes < ctx.config.retry:
                 mistakes += 1
                 feedback = [*feedback, refused[0]]
+                continue
+            entries += difference(picks, entries)
+            if not wishes:
+                return said | {"select": entries}
+            searches += 1
+            shortlist = await call_function(self._renewed, shortlist, wishes, ctx)
+            feedback = [*feedback, Feedback(wishes[0], _searched(entries), reply.vendor_fields)]
 
     def _shortlist(self, ctx: NodeContext) -> list[Operation]:
         latest = self._search(ctx.prompt, ctx)
@@ -134,13 +137,16 @@ async def _ask(
 
 
 def _read(
-    ctx: NodeContext, calls: Sequence[ToolCall], shortlist: Sequence[Operation]
+    ctx: NodeContext, reply: Reply, shortlist: Sequence[Operation]
 ) -> tuple[list[JsonObject], list[Feedback]]:
-    read = [(call, *read_picks(ctx, call, SELECT_FUNCTIONS, shortlist)) for call in calls]
-    return (
-        [entry for _, entries, _ in read for entry in entries],
-        [Feedback(call, " ".join(problems)) for call, _, problems in read if problems],
-    )
+    """The stack entries that a reply names, and feedback on its calls that are wrong."""
+    read = [(call, *read_picks(ctx, call, SELECT_FUNCTIONS, shortlist)) for call in reply.calls]
+    refused = [
+        Feedback(call, " ".join([*problems, "Try again, in full."]), reply.vendor_fields)
+        for call, _, problems in read
+        if problems
+    ]
+    return [entry for _, entries, _ in read for entry in entries], refused
 
 
 def _need(call: ToolCall) -> str:
@@ -148,7 +154,7 @@ def _need(call: ToolCall) -> str:
     if call.name != REQUEST_FUNCTIONS.name or call.cut_off:
         return ""
     try:
-        return " ".join(map(str, parse_arguments(call.arguments).values())).strip()
+        return " ".join(map(str, read_arguments(call.arguments)[0].values())).strip()
     except UnreadableArguments:
         return ""
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from platformdirs import user_cache_path
-from tqdm import tqdm
 
 from ..errors import ConfigurationError
+from ..progress import progress_bar
 from .embeddings import LocalEmbeddings, default_embeddings
 from .stores import Array, NoStore, Store, StoreError, file_store, postgres_store
 
@@ -25,7 +25,7 @@ Cache = bool | str | os.PathLike[str]
 
 _BATCH = 64
 _PROBE = "List the open orders of this customer."
-_SECONDS_BEFORE_PROGRESS = 1.0
+_QUIET_SECONDS = 1.0
 
 
 class Vectors:
@@ -96,12 +96,7 @@ class Vectors:
     def _fill(self, texts: Sequence[str], store: Store) -> None:
         self._prefix = self._prefix or self._identify_model(store)
         missing = self._recall(texts, store)
-        with tqdm(
-            total=len(missing),
-            desc="Indexing functions",
-            unit="function",
-            delay=_SECONDS_BEFORE_PROGRESS,
-        ) as bar:
+        with progress_bar("Indexing", len(missing), "function", delay=_QUIET_SECONDS) as bar:
             for start in range(0, len(missing), _BATCH):
                 batch = missing[start : start + _BATCH]
                 with store.locked():

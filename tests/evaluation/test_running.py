@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from agentica_graph import (
     Agentica,
     ClassController,
+    Config,
     ConfigurationError,
     FromContext,
     MicroAgentica,
@@ -82,6 +83,15 @@ def test_calls_count_toward_the_next_expectation():
         evaluate(lambda script=script: agent(*script), scenario).assert_passed()
 
 
+def test_a_call_that_waits_for_approval_counts_once_and_never_runs():
+    till, config = Till(), Config(approve="writes")
+    script = [*REFUNDS[:2], *[says("As you wish.")] * 3]
+    scenario = REFUND.then("Never mind", NotCalled())
+
+    evaluate(lambda: agent(*script, till=till, config=config), scenario).assert_passed()
+    assert till.refunded == []
+
+
 def test_calls_that_were_checked_do_not_count_again():
     report = evaluate(lambda: agent(*REFUNDS, says("No.")), REFUND.then("Again", "refund"))
 
@@ -90,12 +100,15 @@ def test_calls_that_were_checked_do_not_count_again():
 
 def test_failures_and_errors_are_reported_and_stop_nothing():
     scripts = iter(
-        [[RuntimeError("overloaded")], [selects("refund"), calls("refund", cents=50), says("Ok")]]
+        [
+            [RuntimeError("no such model")],
+            [selects("refund"), calls("refund", cents=50), says("Ok")],
+        ]
     )
     report = evaluate(lambda: agent(*next(scripts, REFUNDS)), REFUND, repeat=4)
 
     assert [trial.outcome for trial in report.trials] == ["error", "failure", "success", "success"]
-    assert "overloaded" in report.trials[0].reason
+    assert "no such model" in report.trials[0].reason
     report.assert_passed(at_least=0.5)
     with pytest.raises(AssertionError, match=r'(?s)2 of 4.*got refund\({"cents":50}\)'):
         report.assert_passed()
@@ -144,7 +157,7 @@ def test_a_factory_may_take_the_scenario_and_clean_up():
 
     @contextmanager
     def make_agent(scenario):
-        yield agent(RuntimeError("overloaded"))
+        yield agent(RuntimeError("no such model"))
         cleaned.append(scenario)
 
     evaluate(make_agent, REFUND)
