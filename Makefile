@@ -34,10 +34,13 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@
 
-tools: $(TOOLS)/postgres $(TOOLS)/mcp
+tools: $(TOOLS)/postgres $(TOOLS)/gitea $(TOOLS)/mcp
 
 $(TOOLS)/postgres:
 	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge postgresql pgvector
+
+$(TOOLS)/gitea:
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge gitea git
 
 $(TOOLS)/mcp:
 	npm install --prefix $@ --no-audit --no-fund \

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     )
     from .graph import build_graph
     from .locking import ThreadLock
+    from .model.failures import ProviderError
     from .model.vendor import Vendor
     from .operations import Operation, Result
     from .restoring import restore
@@ -51,6 +52,7 @@ _MODULES = {
     "NodeContext": "context",
     "Operation": "operations",
     "OutcomeUnknown": "errors",
+    "ProviderError": "model.failures",
     "Result": "operations",
     "State": "state",
     "ThreadBusy": "errors",
@@ -83,6 +85,7 @@ __all__ = [
     "NodeContext",
     "Operation",
     "OutcomeUnknown",
+    "ProviderError",
     "Result",
     "State",
     "ThreadBusy",

@@ -20,7 +20,7 @@ from .displayed import Displayed, DisplayedList
 from .driver import AsyncDriver, SyncDriver
 from .events import EventType
 from .graph import build_graph
-from .histories import History, new_id, typed
+from .histories import History, short_id, typed
 from .listeners import Listener
 from .model.vendor import Vendor
 from .operations import Operation
@@ -50,7 +50,7 @@ class Agentica(Displayed):
 
     def __init__(
         self,
-        model: BaseChatModel | Vendor,
+        model: BaseChatModel | Vendor | str,
         controllers: Iterable[Controller] = (),
         *,
         config: Config | None = None,
@@ -66,7 +66,7 @@ class Agentica(Displayed):
         )
         self.graph = builder.compile(InMemorySaver() if checkpointer is None else checkpointer)
         self.config = builder.config
-        self.thread_id = new_id() if thread_id is None else str(thread_id)
+        self.thread_id = short_id() if thread_id is None else str(thread_id)
         self._bindings = builder.bindings
         self._sync = SyncDriver(self.graph, self.thread_id)
         self._async = AsyncDriver(self.graph, self.thread_id)

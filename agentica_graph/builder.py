@@ -38,7 +38,7 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
 
     def __init__(
         self,
-        model: BaseChatModel | Vendor,
+        model: BaseChatModel | Vendor | str,
         controllers: Iterable[Controller] = (),
         *,
         config: Config | None = None,

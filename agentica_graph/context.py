@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, cast
 
@@ -16,7 +17,7 @@ from .errors import ConfigurationError
 from .histories import Execute, History, OperationRef, Selection, new_entry, this_turn, typed
 from .jsonvalue import JsonObject
 from .model.budget import fitted
-from .model.exchange import Feedback, Reply, Request, Tool, ToolCall
+from .model.exchange import Feedback, Reply, Request, Tool, ToolCall, tool_for
 from .operations import Operation
 from .prompts import default_prompt
 from .state import Call, State, Update
@@ -82,7 +83,7 @@ class NodeContext:
     @property
     def calls(self) -> list[Call]:
         """This round's calls, which have not run yet."""
-        return self._state["calls"]
+        return deepcopy(self._state["calls"])
 
     @cached_property
     def executions(self) -> list[Execute]:
@@ -132,7 +133,7 @@ class NodeContext:
             instructions=self._system_prompt(stage) if instructions is None else instructions,
             histories=fitted(histories, self.config.limits),
             timezone=self.config.timezone,
-            tools=[each if isinstance(each, Tool) else _tool(each) for each in tools],
+            tools=[each if isinstance(each, Tool) else tool_for(each) for each in tools],
             listed=list(listed),
             pending=[entry["operation"]["name"] for entry in self._state["stack"]],
             note=note,
@@ -176,7 +177,7 @@ class NodeContext:
             return Update()
         history = new_entry("assistantMessage", text=reply.text.strip())
         if self.visit.stage == "describe":
-            history |= {"type": "describe", "executes": list(self._state["executions"])}
+            history |= {"type": "describe", "executes": [each["id"] for each in self.visit.untold]}
         elif reply.calls:
             history["interim"] = True
         if reply.vendor_fields and not reply.calls:
@@ -215,8 +216,3 @@ class NodeContext:
         return text.replace("$locale", self.config.locale).replace(
             "$timezone", self.config.timezone
         )
-
-
-def _tool(operation: Operation) -> Tool:
-    parameters = {"type": "object", "properties": {}, **operation.compact_parameters}
-    return Tool(operation.name, operation.description, parameters)

@@ -8,7 +8,7 @@ from langgraph.graph import START
 from langgraph.types import Command
 
 from .approval import Decisions, check_decisions, pending_in
-from .content import UserContent, to_contents
+from .content import UserContent, text_of, to_contents
 from .driver import Driver
 from .errors import ConfigurationError
 from .histories import typed
@@ -108,4 +108,4 @@ def checked_input(prompt: UserContent) -> State:
     """Refuse a bad message before it can disturb a paused turn."""
     contents = to_contents(prompt)
     check_not_empty(contents)
-    return {"prompt": contents}
+    return {"prompt": text_of(contents) if isinstance(prompt, str) else contents}

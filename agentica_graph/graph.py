@@ -14,7 +14,7 @@ from .runnable import Node
 
 
 def build_graph(
-    model: BaseChatModel | Vendor,
+    model: BaseChatModel | Vendor | str,
     controllers: Iterable[Controller] = (),
     *,
     config: Config | None = None,

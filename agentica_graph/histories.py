@@ -1,6 +1,7 @@
 """The record of a conversation: typed views of the JSON that the state holds."""
 
 import reprlib
+import secrets
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ COMPLETED = "completed"
 UNKNOWN_TIME = "1970-01-01T00:00:00.000Z"
 
 _short = reprlib.Repr()
-_short.maxstring = 60
+_short.maxstring, _short.maxlevel = 60, 2
 
 
 class Record(BaseModel):
@@ -50,8 +51,10 @@ class Entry(Displayed, Record):
     created_at: str
 
     def _gist(self) -> str:
+        if operation := getattr(self, "operation", None):
+            return str(operation.name)
         text = getattr(self, "text", None)
-        return "" if text is None else _short.repr(text)
+        return getattr(self, "source", "") if text is None else _short.repr(text)
 
     def __repr__(self) -> str:
         return f"<{self.type} {self._gist()}".rstrip() + ">"
@@ -105,6 +108,7 @@ class Execute(Entry):
     """A call and its outcome.
 
     Attributes:
+        repairs: What was put right in the arguments without asking the model.
         repeated: It was not run: the value is that of an identical, earlier call.
         unknown: It was started, and may or may not have taken effect.
         shortened: The value was over `Limits.stored_bytes`.
@@ -116,6 +120,7 @@ class Execute(Entry):
     arguments: JsonObject
     value: Any = None
     success: bool
+    repairs: list[str] = Field(default_factory=list)
     repeated: bool = False
     unknown: bool = False
     shortened: bool = False
@@ -141,6 +146,11 @@ _HISTORY: TypeAdapter[History] = TypeAdapter(
 
 def new_id() -> str:
     return str(uuid.uuid4())
+
+
+def short_id() -> str:
+    """For ids that are repeated in many stored rows."""
+    return secrets.token_hex(8)
 
 
 def new_entry(type: str, **fields: Any) -> JsonObject:

@@ -21,7 +21,7 @@ def route_after_initialize(
 
 
 def route_after_select(state: State) -> Literal["picked", "answered", "stuck"]:
-    if (state.get("stack") or state.get("need")) and not state.get("problem"):
+    if any(map(state.get, ("stack", "need", "calls"))) and not state.get("problem"):
         return "picked"
     return _ending(state)
 
@@ -30,10 +30,10 @@ def route_after_call(
     state: State,
 ) -> Literal["proposed", "needs functions", "results untold", "answered", "stuck"]:
     if state.get("calls") or state.get("need"):
-        if state.get("problem") or state.get("rounds_left", 0) < 0:
+        if state.get("problem") or state["turn"]["rounds"] < 0:
             return "stuck"
         return "proposed" if state.get("calls") else "needs functions"
-    if state.get("executions") and not state.get("problem"):
+    if state["turn"]["untold"] and not state.get("problem"):
         return "results untold"
     return _ending(state)
 
@@ -47,7 +47,7 @@ def route_after_execute(state: State) -> Literal["check again", "results", "aske
         return "stuck"
     if state.get("calls"):
         return "check again"
-    return "results" if state.get("executions") else "asked"
+    return "results" if state["turn"]["untold"] else "asked"
 
 
 def route_after_describe(state: State) -> Literal["functions left", "answered", "stuck"]:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -91,8 +92,8 @@ def stage_of(*names: str) -> Stage:
 
 
 def _copy_for_node(state: State, ctx: NodeContext) -> State:
-    # The lists are copies, so a node that edits and returns one is still seen to change it.
-    copy: State = {**state, "stack": list(state["stack"]), "calls": list(state["calls"])}
+    # Copies, so a node that edits one of these and returns it is still seen to change it.
+    copy: State = {**state, "stack": list(state["stack"]), "calls": deepcopy(state["calls"])}
     if ctx.visit.node != "receive" and "prompt" not in state:
         copy["prompt"] = ctx.prompt
     return copy

@@ -15,7 +15,7 @@ from .usage import TokenUsage, add_counts
 FORMAT = 1
 
 # A snapshot copies the whole history; between snapshots only what is new is stored.
-_SNAPSHOT_EVERY = 400
+_SNAPSHOT_EVERY = 600
 
 
 class Attempt(TypedDict):
@@ -64,6 +64,28 @@ class Call(TypedDict):
     assistant: NotRequired[JsonObject]
 
 
+class Counts(TypedDict):
+    """What the library counts in a turn.
+
+    These share one key of the state, because each key adds about 70 bytes to every checkpoint.
+
+    Attributes:
+        format: The version of the state's layout.
+        rounds: The rounds of calls that are left.
+        untold: How many of the latest results the user has not been told about.
+    """
+
+    format: int
+    rounds: int
+    untold: int
+    requests: int
+    tokens: int
+
+
+def _latest(_: Counts, counts: Counts) -> Counts:
+    return counts
+
+
 def _append(histories: list[JsonObject], writes: Sequence[list[JsonObject]]) -> list[JsonObject]:
     return [*histories, *chain.from_iterable(writes)]
 
@@ -83,13 +105,10 @@ class State(TypedDict, total=False):
         ready: Whether `initialize` has let the conversation through.
         token_usage: Tokens by stage. Updates add.
         calls: This round's calls, until they have run.
-        executions: The ids of the `execute` histories that the user has not been told about.
+        turn: This turn's counts, which the library keeps.
         need: What `call` asked more functions for.
-        rounds_left: How many more rounds of calls this turn may have.
         problem: Why the turn has to stop early.
-        spent: This turn's `requests` and `tokens`.
         unseen: The ids of the results of an interrupted turn, which no answer has covered.
-        format: The version of this layout.
     """
 
     prompt: Annotated[Any, EphemeralValue]
@@ -101,19 +120,17 @@ class State(TypedDict, total=False):
     ready: bool
     token_usage: Annotated[JsonObject, DeltaChannel(_add_usage)]
     calls: list[Call]
-    executions: list[str]
+    turn: Annotated[Counts, _latest]
     need: str
-    rounds_left: int
     problem: str
-    spent: dict[str, int]
     unseen: list[str]
-    format: int
 
 
 def check_format(state: State) -> None:
-    if state.get("format", FORMAT) > FORMAT:
+    stored = state["turn"]["format"] if state.get("turn") else FORMAT
+    if stored > FORMAT:
         raise ConfigurationError(
-            f"This conversation is stored in format {state['format']}, and this release reads "
+            f"This conversation is stored in format {stored}, and this release reads "
             f"up to {FORMAT}. Upgrade agentica_graph."
         )
 

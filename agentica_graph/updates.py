@@ -10,12 +10,14 @@ from langchain_core.messages import AIMessage
 
 from .catalogue import no_such_function
 from .errors import ConfigurationError
-from .histories import Entry, is_answer, new_entry, new_id, with_executes
+from .histories import Entry, is_answer, new_entry, short_id, with_executes
 from .jsonvalue import JsonObject, to_json
 from .stack import cancelled, changes, difference, selected, stack_after, without_one
-from .visit import Visit
+from .state import Call
+from .visit import Visit, new_counts
 
 _REQUESTS = ("select", "cancel", "propose")
+_REPLACED = ("calls", "ready", "turn", "need", "problem", "unseen")
 _SPOKEN = ("assistantMessage", "describe")
 
 
@@ -23,25 +25,35 @@ async def settle(visit: Visit, returned: object, state_keys: Collection[str]) ->
     update = _checked(visit, returned, state_keys)
     histories = _histories(visit, update)
     histories += _change_stack(visit, update, histories)
-    _count_round(visit, update)
+    _count(visit, update, histories)
+    _add_calls(visit, update)
     await _announce(visit, update, histories)
     if histories:
         update["histories"] = histories
-    if visit.requests:
-        update["spent"] = visit.spent
     if visit.usage:
         update["token_usage"] = visit.usage
-    has_told = visit.node == "describe" or any(map(is_answer, histories))
-    if has_told and visit.state["executions"] and not update.get("problem"):
-        update.setdefault("executions", [])
-    if visit.state.get("messages"):
-        said = [
-            AIMessage(each["text"], id=each["id"])
-            for each in histories
-            if each["type"] in _SPOKEN and each["id"] not in visit.silent
-        ]
-        update["messages"] = [*update.get("messages", ()), *said]
-    return update
+    said = [
+        each for each in histories if each["type"] in _SPOKEN and each["id"] not in visit.silent
+    ]
+    if said and visit.state.get("messages"):
+        messages = (AIMessage(each["text"], id=each["id"]) for each in said)
+        update["messages"] = [*update.get("messages", ()), *messages]
+    return _only_changes(visit, update)
+
+
+def _only_changes(visit: Visit, update: JsonObject) -> JsonObject:
+    """Every write is a row in the database, and every key ever written is in each checkpoint."""
+    stored: JsonObject = {"need": "", "problem": "", "unseen": [], **visit.given}
+    first: JsonObject = {
+        key: empty
+        for key, empty in (("stack", []), ("calls", []), ("ready", False))
+        if key not in stored
+    }
+    return first | {
+        key: value
+        for key, value in update.items()
+        if key not in _REPLACED or key not in stored or value != stored[key]
+    }
 
 
 def _checked(visit: Visit, returned: object, state_keys: Collection[str]) -> JsonObject:
@@ -101,6 +113,7 @@ def _change_stack(visit: Visit, update: JsonObject, given: list[JsonObject]) -> 
         records += changes(stack, replacement, f"removed by {visit.node}")
         stack = replacement
     for entry in update.pop("cancel", ()):
+        entry = entry if _is_spelt_in_full(entry) else _entry(visit, entry)
         rest = without_one(stack, entry["operation"])
         if len(rest) < len(stack):
             records.append(cancelled(entry, to_json(entry["reason"])))
@@ -112,13 +125,21 @@ def _change_stack(visit: Visit, update: JsonObject, given: list[JsonObject]) -> 
     return records
 
 
+def _is_spelt_in_full(entry: Any) -> bool:
+    """Such an entry can be cancelled even if its function no longer exists."""
+    match entry:
+        case {"operation": {"controller": _, "function": _}, "reason": _}:
+            return True
+    return False
+
+
 def _entry(visit: Visit, entry: Any) -> JsonObject:
     """A stack entry with its operation spelt in full."""
     entry = entry.to_json() if hasattr(entry, "to_json") else entry
     if not isinstance(entry, Mapping) or "operation" not in entry:
         raise ConfigurationError(
-            f"The {visit.node!r} node put {entry!r} on the stack. Use `ctx.select(...)`, or "
-            "entries like {'operation': {'name': ...}, 'reason': ...}."
+            f"The {visit.node!r} node returned {entry!r} as a stack entry. Use `ctx.select(...)`, "
+            "`ctx.cancel(...)`, or entries like {'operation': {'name': ...}, 'reason': ...}."
         )
     given, catalogue = entry["operation"], visit.catalogue
     reference = {"name": given} if isinstance(given, str) else given
@@ -131,20 +152,33 @@ def _entry(visit: Visit, entry: Any) -> JsonObject:
     return {"operation": operation.to_json(), "reason": to_json(str(entry.get("reason", "")))}
 
 
-def _count_round(visit: Visit, update: JsonObject) -> None:
-    proposed = update.pop("propose", None)
-    if proposed:
-        reply_id = new_id()
-        update["calls"] = [
-            *update.get("calls", visit.state["calls"]),
-            *({**call, "reply_id": reply_id} for call in proposed),
-        ]
-    if proposed or visit.node == "call":
-        update["rounds_left"] = (
-            visit.state.get("rounds_left", visit.bindings.config.limits.rounds) - 1
-        )
-        if visit.state["need"]:
-            update.setdefault("need", "")
+def _count(visit: Visit, update: JsonObject, histories: list[JsonObject]) -> None:
+    counts = visit.counts
+    if update.get("propose") or visit.node == "call":
+        counts["rounds"] -= 1
+        update.setdefault("need", "")
+    for history in histories:
+        if history["type"] == "userMessage":
+            counts = new_counts(visit.bindings)
+        elif history["type"] == "execute":
+            counts["untold"] += 1
+        elif is_answer(history):
+            counts["untold"] = 0
+    if visit.node == "describe" and not update.get("problem"):
+        counts["untold"] = 0
+    update["turn"] = counts
+
+
+def _add_calls(visit: Visit, update: JsonObject) -> None:
+    if proposed := update.pop("propose", None):
+        reply_id = short_id()
+        earlier = update.get("calls", visit.state["calls"])
+        update["calls"] = [*earlier, *({**call, "reply_id": reply_id} for call in proposed)]
+    for call in update.get("calls", ()):
+        if not isinstance(call, dict) or not Call.__required_keys__ <= call.keys():
+            raise ConfigurationError(
+                f"The {visit.node!r} node returned {call!r} as a call. Use `ctx.propose(...)`."
+            )
 
 
 async def _announce(visit: Visit, update: JsonObject, histories: list[JsonObject]) -> None:

@@ -18,7 +18,7 @@ from .histories import new_entry, this_turn
 from .jsonvalue import JsonObject
 from .model.exchange import Reply
 from .reporter import Reporter, Speech
-from .state import State
+from .state import FORMAT, Counts, State
 from .usage import Stage, add_counts, spent_on
 
 
@@ -48,6 +48,11 @@ def running(run: Run | None) -> Iterator[None]:
         _run.reset(token)
 
 
+def new_counts(bindings: Bindings) -> Counts:
+    rounds = bindings.config.limits.rounds
+    return {"format": FORMAT, "rounds": rounds, "untold": 0, "requests": 0, "tokens": 0}
+
+
 class Visit:
     """A node's run. After it, `update` is what the node changed and `seconds` how long it took."""
 
@@ -55,8 +60,10 @@ class Visit:
         self.bindings = bindings
         self.node = node
         self.stage = stage
-        empty: State = {"histories": [], "stack": [], "calls": [], "executions": [], "need": ""}
+        empty: State = {"histories": [], "stack": [], "calls": [], "need": ""}
+        self.given = state
         self.state: State = {**empty, **state}
+        self.state["turn"] = state.get("turn") or new_counts(bindings)
         self.update: JsonObject = {}
         self.usage: JsonObject = {}
         self.seconds = 0.0
@@ -86,19 +93,21 @@ class Visit:
 
     @property
     def untold(self) -> list[JsonObject]:
-        ids = self.state["executions"]
-        return [each for each in this_turn(self.state["histories"]) if each["id"] in ids]
+        """The results that the user has not been told about."""
+        turn = this_turn(self.state["histories"])
+        executes = [history for history in turn if history["type"] == "execute"]
+        return executes[len(executes) - self.state["turn"]["untold"] :]
 
     @property
-    def spent(self) -> dict[str, int]:
-        """The requests and tokens of the turn, with this visit's."""
-        tokens = self.usage.get("aggregate", {}).get("total", 0)
-        return add_counts(
-            self.state.get("spent", {}), {"requests": self.requests, "tokens": tokens}
-        )
+    def counts(self) -> Counts:
+        """The turn's counts, with what this visit has spent."""
+        counts = self.state["turn"].copy()
+        counts["requests"] += self.requests
+        counts["tokens"] += self.usage.get("aggregate", {}).get("total", 0)
+        return counts
 
     def count_request(self) -> None:
-        limits, spent = self.bindings.config.limits, self.spent
+        limits, spent = self.bindings.config.limits, self.counts
         if spent["requests"] >= limits.requests:
             raise LimitReached(f"this turn reached its limit of {limits.requests} model requests")
         if limits.tokens is not None and spent["tokens"] >= limits.tokens:

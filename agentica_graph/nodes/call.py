@@ -21,6 +21,8 @@ _QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one i
 
 async def call(state: State, ctx: NodeContext) -> Update:
     """Propose calls to the offered functions, or ask the user for what is missing."""
+    if state["calls"]:  # an earlier node has proposed them
+        return Update()
     has_results = any(each["type"] == "execute" for each in this_turn(state["histories"]))
     if ctx.config.until_done:
         return await _continue_task(state, ctx, has_results)

@@ -34,10 +34,9 @@ async def execute(state: State, ctx: NodeContext) -> Update:
         updates = await gather(_finish(*each, repeats, ctx) for each in known)
     else:
         updates = [await _finish(*each, repeats, ctx) for each in known]
-    update = Update(calls=[], executions=list(state["executions"]))
+    update = Update(calls=[])
     for each in updates:
         update["calls"] += each.pop("calls", ())
-        update["executions"] += [history["id"] for history in each.get("histories", ())]
         update |= each
     return update
 

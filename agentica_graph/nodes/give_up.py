@@ -15,7 +15,7 @@ _ARGUMENTS_LIMIT = 120
 async def give_up(state: State, ctx: NodeContext) -> Update:
     """Say why the turn stops, what was done and what was not. Nothing stays on the stack."""
     problem = state.get("problem") or "I found no way to go on"
-    if state.get("rounds_left", 0) < 0:
+    if state["turn"]["rounds"] < 0:
         problem = f"this turn reached its limit of {ctx.config.limits.rounds} rounds of calls"
     proposed = {call["name"] for call in state["calls"]}
     undone = [

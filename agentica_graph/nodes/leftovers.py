@@ -50,7 +50,6 @@ async def record_started(state: State, ctx: NodeContext) -> Update:
     ctx.visit.silent.update(each["id"] for each in executes if not each.get("unknown"))
     return Update(
         histories=executes,
-        executions=[*state["executions"], *(each["id"] for each in executes)],
         calls=[call for call, history in zip(state["calls"], found, strict=True) if not history],
         cancel=[spent_pick(each) for each in executes],
         problem="a call was interrupted" if any(each.get("unknown") for each in executes) else "",

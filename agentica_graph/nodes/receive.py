@@ -9,7 +9,7 @@ from ..errors import ConfigurationError
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
 from ..stack import changes, stack_after
-from ..state import FORMAT, State, Update
+from ..state import State, Update
 from .leftovers import settle_leftovers
 
 _MESSAGE_TYPES = {"ai": "assistantMessage", "system": "systemMessage"}
@@ -26,14 +26,10 @@ async def receive(state: State, ctx: NodeContext) -> Update:
     closing, unseen = await settle_leftovers(state, ctx)
     update = Update(
         histories=[*edits, *closing, *earlier, message],
-        format=FORMAT,
         calls=[],
-        executions=[],
         unseen=unseen,
         need="",
         problem="",
-        spent={},
-        rounds_left=ctx.config.limits.rounds,
     )
     if not bindings.initializes and not bindings.offers_everything:
         update["ready"] = True

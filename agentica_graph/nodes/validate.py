@@ -35,7 +35,9 @@ async def check(state: Calls, runtime: Runtime[Any]) -> Calls:
 async def correct(state: Calls, runtime: Runtime[Any]) -> Calls:
     """Ask for all corrections at once. Valid calls are not asked for again."""
     invalid = [call for call in state["calls"] if call["status"] == "invalid"]
-    corrections = await gather(correct_call(call, runtime.context) for call in invalid)
+    corrections = await gather(
+        correct_call(call, runtime.context, state["calls"]) for call in invalid
+    )
     by_id = {call["id"]: call for call in corrections}
     return {"calls": [by_id.get(call["id"], call) for call in state["calls"]]}
 

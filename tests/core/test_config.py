@@ -118,7 +118,7 @@ def operation(**parameters):
 MISTAKES = {
     "no 'selct' node": lambda model: build_graph(model, [], nodes={"selct": print}),
     "can be switched off": lambda model: build_graph(model, [], nodes={"call": False}),
-    "fn(state, ctx)": lambda model: build_graph(model, [], nodes={"call": dict}),
+    "fn(state, ctx)": lambda model: build_graph(model, [], nodes={"call": lambda: None}),
     "Rename all but one": lambda model: Agentica(model, [Controller("a", []), Controller("a", [])]),
     "ClassController": lambda model: Agentica(model, [print]),
     "as a list": lambda model: Agentica(model, Controller("a", [])),

@@ -34,7 +34,7 @@ def test_an_answered_question_does_not_redo_the_part_that_had_run(office):
     turn = agent.conversate("Four")
 
     assert office.ran == [("send_mail", "kim"), ("book_room", 4)]
-    assert [(each.repeated, each.value) for each in executes(turn)][0] == (True, "sent")
+    assert (executes(turn)[0].repeated, executes(turn)[0].value) == (True, "sent")
     agent.conversate("Mail Kim again")
     assert office.ran[-1] == ("send_mail", "kim")
 

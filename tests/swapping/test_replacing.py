@@ -157,7 +157,7 @@ async def test_a_node_can_be_tested_alone(desk):
         (lambda state, ctx: ctx.select("refnud"), "refnud"),
         (lambda state, ctx: ctx.cancel("refnud"), "refnud"),
         (lambda state, ctx: ctx.propose("refnud"), "refnud"),
-        (lambda state: {"stack": ["refund"]}, "on the stack"),
+        (lambda state: {"stack": ["refund"]}, "as a stack entry"),
         (lambda state: {"select": [{"operation": "refnud"}]}, "refnud"),
         (lambda state: {"cancel": [{"operation": {"name": "refnud"}}]}, "refnud"),
         (lambda state: {"cancel": ["refund"]}, "refund"),
