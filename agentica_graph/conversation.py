@@ -15,6 +15,7 @@ from .histories import typed
 from .jsonvalue import to_json
 from .nodes.receive import check_not_empty
 from .state import State
+from .telemetry import turn_span
 from .turn import Turn
 from .usage import TokenUsage
 from .visit import Run, running
@@ -56,7 +57,7 @@ class Conversation:
     ) -> Any:
         """Run the graph. If that is interrupted among the calls, record those that were started."""
         try:
-            with running(run):
+            with running(run), turn_span(driver.thread_id):
                 return await driver.run(input, context, **options)
         except (KeyboardInterrupt, asyncio.CancelledError):
             was_calling = run.visits and run.visits[-1].node == "execute"

@@ -15,6 +15,7 @@ from .context import NodeContext
 from .controllers.per_run import using_context
 from .errors import ConfigurationError, LimitReached
 from .state import State, check_format
+from .telemetry import node_span
 from .updates import settle
 from .usage import STAGES, Stage
 from .visit import Visit, running
@@ -59,7 +60,7 @@ class BoundNode(RunnableLambda[State, Any]):
         visit = Visit(self._bindings, self._node, self._stage, state)
         visit.is_sync = is_sync
         # A graph that a function or a listener runs is no part of this run.
-        with using_context(visit.run_context), running(None):
+        with using_context(visit.run_context), running(None), node_span(self._node):
             for controller in self._bindings.controllers:
                 if not controller.operations:  # as when a turn is resumed in a new process
                     await controller.aopen()

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
+from ..telemetry import note_reply, request_span
 from ..usage import Stage
 from .assembly import Assembly, completion_of
 from .exchange import Reply, Tool
@@ -50,6 +51,8 @@ class Observer(Protocol):
 @dataclass(frozen=True, kw_only=True)
 class Sender:
     transport: Transport
+    provider_name: str
+    model_name: str
     limit: RequestLimit
     timeout: float | None
     backoff: Backoff
@@ -74,17 +77,18 @@ class Sender:
             await observer.on_request(request)
             try:
                 async with self.limit.slot():
-                    await self._receive(body, assembly, words)
+                    with request_span(self.provider_name, self.model_name, stage) as span:
+                        await self._receive(body, assembly, words)
+                        reply = _read(assembly, tools, words, manner.provider)
+                        note_reply(span, messages, reply)
+                break
             except ProviderError as error:
-                if (reply := refused_generation(error, tools)) is not None:
+                if (generation := refused_generation(error, tools)) is not None:
+                    reply = generation
                     break
                 await self._wait_or_raise(failures, error, started=bool(assembly.chunks))
                 if words:
                     words.restart()
-            else:
-                reply = _read(assembly, tools, words, manner.provider)
-                break
-        assert reply is not None
         outcome = {"completion": completion_of(reply), "stream": assembly.chunks}
         response = new_entry("response", request_id=request["id"], **about, **outcome)
         await observer.on_response(response, reply)

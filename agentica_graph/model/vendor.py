@@ -86,6 +86,8 @@ class Vendor:
         retries = getattr(self.model, "max_retries", None)
         self._sender = Sender(
             transport=_transport_for(self.model, options),
+            provider_name=type(self.model).__name__.lower().replace("chat", ""),
+            model_name=name,
             limit=RequestLimit(semaphore),
             timeout=timeout or _own_timeout(self.model, options),
             backoff=backoff or default_backoff(_RETRIES if retries is None else retries),

@@ -11,6 +11,7 @@ from ..model.budget import shortened
 from ..operations import Operation, Result
 from ..schema.parsing import parse_arguments
 from ..state import Call
+from ..telemetry import call_span, note_outcome
 from .outcomes import INTERRUPTED, failed, returned, unknown
 
 _ARGUMENTS_REFUSED = (400, 422)
@@ -22,15 +23,22 @@ async def run_once(call: Call, operation: Operation, ctx: NodeContext) -> JsonOb
     if the turn should stop."""
     # A lone read needs no record: if it is lost, it is simply made again.
     if operation.read_only and len(ctx.calls) == 1:
-        return await _outcome(call, operation, ctx)
+        return await _traced(call, operation, ctx)
     ledger = Ledger(sync=ctx.visit.is_sync)
     claim = await ledger.claim(call)
     if claim.outcome is not None:
         return claim.outcome
     if not claim.is_mine and not operation.read_only:
         return {**unknown(INTERRUPTED), "problem": "a call was interrupted"}
-    outcome = await _outcome(call, operation, ctx)
+    outcome = await _traced(call, operation, ctx)
     await ledger.store(call, outcome)
+    return outcome
+
+
+async def _traced(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
+    with call_span(operation, call["call_id"]) as span:
+        outcome = await _outcome(call, operation, ctx)
+        note_outcome(span, operation, call["arguments"], outcome)
     return outcome
 
 

@@ -1,0 +1,38 @@
+"""The conversation behind the stored fixtures.
+
+`python -m tests.stored.conversation` writes the fixtures of the current format. Those of earlier
+formats are never written again: every later release must open them as they are.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from agentica_graph.state import FORMAT
+from agentica_graph.testing import calls, says, selects
+from tests.office import Office, mails, saved
+
+FOLDER = Path(__file__).parent
+CONFIG = {"approve": lambda operation: operation.name == "book_room"}
+
+
+def write(folder):
+    folder.mkdir()
+    image = {"type": "image", "image": {"type": "url", "url": "https://example.com/room.png"}}
+    asks = [selects("book_room"), says("For how many?")]
+    pauses = [says(), selects(), calls("book_room", people=0), calls("book_room", people=4)]
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
+        place = {"checkpointer": SqliteSaver(database), "thread_id": "stored"}
+        agent = Office().agent(*mails(), *asks, *pauses, config=CONFIG, **place)
+        for message in ("Mail Kim", ["Book this room", image], "Four"):
+            agent.conversate(message)
+        saved_json = {"histories": saved(agent), "token_usage": agent.token_usage.to_json()}
+        (folder / "saved.json").write_text(json.dumps(saved_json, indent=1) + "\n")
+        database.execute("VACUUM INTO ?", [str(folder / "checkpoints.sqlite")])
+
+
+if __name__ == "__main__":
+    write(FOLDER / f"format-{FORMAT}")

@@ -1,0 +1,49 @@
+import json
+import shutil
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from agentica_graph import ConfigurationError
+from agentica_graph.state import FORMAT
+from agentica_graph.testing import calls, says, selects
+from tests.office import saved, stacked
+from tests.stored.conversation import CONFIG, FOLDER
+
+FORMATS = pytest.mark.parametrize("version", range(1, FORMAT + 1))
+
+
+def saved_json(version):
+    return json.loads((FOLDER / f"format-{version}" / "saved.json").read_text())
+
+
+@FORMATS
+def test_stored_checkpoints_open_whole_and_their_pause_goes_on(office, tmp_path, version):
+    copy = shutil.copy(FOLDER / f"format-{version}" / "checkpoints.sqlite", tmp_path)
+    with SqliteSaver.from_conn_string(copy) as saver:
+        agent = office.agent(says("Booked."), config=CONFIG, checkpointer=saver, thread_id="stored")
+
+        assert saved(agent) == saved_json(version)["histories"]
+        assert agent.token_usage.to_json() == saved_json(version)["token_usage"]
+        assert agent.resume(approve=True).text == "Booked."
+    assert office.ran == [("book_room", 4)]
+
+
+@FORMATS
+def test_saved_histories_open_whole_with_their_stack(office, version):
+    script = [says(), selects(), calls("book_room", people=4), says("Booked.")]
+    agent = office.agent(*script, **saved_json(version))
+
+    assert (saved(agent), stacked(agent)) == (saved_json(version)["histories"], ["book_room"])
+    assert agent.conversate("Four, I said").text == "Booked."
+
+
+def test_a_newer_format_is_refused_with_the_fix(office):
+    agent = office.agent(says("Hello."), thread_id="1")
+    agent.conversate("Hi")
+    newer = {**agent.state["turn"], "format": FORMAT + 1}
+    agent.graph.update_state({"configurable": {"thread_id": "1"}}, {"turn": newer})
+
+    with pytest.raises(ConfigurationError, match="Upgrade"):
+        agent.conversate("Hi")
+    assert len(agent.histories) == 2
