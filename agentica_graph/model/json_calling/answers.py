@@ -14,7 +14,7 @@ class Unreadable(Exception):
         self._reply = reply
 
     def as_call(self, name: str) -> Reply:
-        """The raw text as an unfinished call, which never runs, so the model gets another attempt."""
+        """The raw text as an unfinished call: it never runs, and the model tries again."""
         call = ToolCall(name, self._reply.text, cut_off=True)
         return Reply(calls=[call], finish_reason=self._reply.finish_reason)
 
