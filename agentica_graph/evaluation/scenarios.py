@@ -28,7 +28,7 @@ class Scenario:
         expect: A function's name, `Called`, `NotCalled`, `InOrder`, `AllOf` or `AnyOf`. With none,
             this turn's calls count toward the next expectation.
         only: Whether any other call is a failure.
-        name: For the report. By default the first message.
+        name: For the report. By default its messages.
         context: The `context=` of each turn.
     """
 
@@ -42,8 +42,12 @@ class Scenario:
         context: Mapping[str, Any] | None = None,
     ) -> None:
         self.messages: tuple[Message, ...] = (_message(prompt, expect, only),)
-        self.name = name or self.messages[0].text
         self.context = context
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self._name or " / ".join(message.text for message in self.messages)
 
     def then(
         self, prompt: UserContent, expect: Expectation | str | None = None, *, only: bool = False

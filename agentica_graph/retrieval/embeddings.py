@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
+from tqdm import TqdmWarning
 
 from ..errors import AgenticaError, ConfigurationError, ModelError
 
@@ -92,7 +93,9 @@ def _load_default() -> Embeddings | None:
 
 
 def _file(model: str | os.PathLike[str], name: str) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    # In a notebook, the hub's client asks for widgets as it is imported.
+    with warnings.catch_warnings(action="ignore", category=TqdmWarning):
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if not isinstance(model, str) or Path(model).is_dir():
         if not (path := Path(model, name)).is_file():

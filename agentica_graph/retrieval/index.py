@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,13 +39,16 @@ class Index:
         for place, operation in enumerate(operations):
             for name in {operation.name, operation.function}:
                 self._by_name[name].append(place)
+        # Each turn searches for the message of the turn before, too.
+        self._remembered = lru_cache(maxsize=256)(self._search)
 
-    def search(self, query: str, count: int) -> list[int]:
+    def search(self, query: str, count: int) -> Sequence[int]:
         """The best matches, each followed by the operations that supply its ids."""
         if len(query) > _LONGEST_QUERY:  # A request stands before or after what was pasted.
             query = f"{query[: _LONGEST_QUERY // 2]}\n{query[-_LONGEST_QUERY // 2 :]}"
-        if not query.strip() or not self._size:
-            return []
+        return self._remembered(query, count) if query.strip() and self._size else ()
+
+    def _search(self, query: str, count: int) -> Sequence[int]:
         tasks = clauses(query, _MOST_TASKS)
         ranking = Ranking(self._meanings(tasks), *self._words(tasks))
         found = dict.fromkeys(self._named_in(query))
@@ -53,7 +57,7 @@ class Index:
                 break
             if self._matrix is not None or ranking.scores[place] > 0:
                 found |= dict.fromkeys([place, *self._suppliers.best(place, ranking.scores)])
-        return list(found)[:count]
+        return tuple(found)[:count]
 
     def _words(self, tasks: Sequence[str]) -> tuple[Array, Array]:
         own = [set(terms(task)) for task in tasks]
@@ -77,5 +81,6 @@ class Index:
 
     def _named_in(self, query: str) -> list[int]:
         """Operations given by their exact names, unless the name is just a word in a sentence."""
-        names = [word for word in re.findall(r"\w(?:[\w./-]*\w)?", query) if spaced(word) != word]
+        words = re.findall(r"\w(?:[\w./-]*\w)?", query)
+        names = [word for word in words if word in self._by_name and spaced(word) != word]
         return [place for name in (query.strip(), *names) for place in self._by_name.get(name, ())]

@@ -20,18 +20,23 @@ _LENGTH_EFFECT = 0.75
 class LexicalIndex:
     def __init__(self, operations: Sequence[Operation], inputs: Sequence[Sequence[Input]]) -> None:
         self._size = len(operations)
-        counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        fields = zip(*map(_fields, operations, inputs), strict=True)
-        for weight, texts in zip(_FIELD_WEIGHTS, fields, strict=False):
-            documents = [terms(text) for text in texts]
-            usual = max(1.0, fmean(map(len, documents)))
-            for place, document in enumerate(documents):
-                worth = weight / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(document) / usual)
-                for term, count in Counter(document).items():
-                    counts[term][place] += count * worth
-        self._postings = {
-            term: (np.array(list(found)), self._weighted(np.array(list(found.values()))))
+        counts = _counts(operations, inputs)
+        rarity = {
+            term: math.log(1 + (self._size - len(found) + 0.5) / (len(found) + 0.5))
             for term, found in counts.items()
+        }
+        weights = {
+            term: {place: count / (count + _SATURATION) for place, count in found.items()}
+            for term, found in counts.items()
+        }
+        # "Create an issue" is all of `create_issue`, and the lesser part of `create_issue_label`.
+        for place, operation in enumerate(operations):
+            name = set(terms(operation.function))
+            for term in name:
+                weights[term][place] += rarity[term] / math.fsum(rarity[each] for each in name)
+        self._postings = {
+            term: (np.array(list(found)), rarity[term] * np.array(list(found.values()), np.float32))
+            for term, found in weights.items()
         }
 
     def __contains__(self, term: str) -> bool:
@@ -45,9 +50,21 @@ class LexicalIndex:
             row[places] = weights
         return matches
 
-    def _weighted(self, counts: Array) -> Array:
-        rarity = math.log(1 + (self._size - len(counts) + 0.5) / (len(counts) + 0.5))
-        return (rarity * counts / (counts + _SATURATION)).astype(np.float32)
+
+def _counts(
+    operations: Sequence[Operation], inputs: Sequence[Sequence[Input]]
+) -> dict[str, dict[int, float]]:
+    """How often each term occurs in each operation, weighed by its field and the length."""
+    counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    fields = zip(*map(_fields, operations, inputs), strict=True)
+    for weight, texts in zip(_FIELD_WEIGHTS, fields, strict=False):
+        documents = [terms(text) for text in texts]
+        usual = max(1.0, fmean(map(len, documents)))
+        for place, document in enumerate(documents):
+            worth = weight / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(document) / usual)
+            for term, count in Counter(document).items():
+                counts[term][place] += count * worth
+    return counts
 
 
 def _fields(operation: Operation, inputs: Sequence[Input]) -> tuple[str, str, str]:

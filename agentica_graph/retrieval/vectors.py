@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +45,6 @@ class Vectors:
         self._known: dict[str, Array] = {}
         self._prefix = ""
         self._lock = threading.Lock()
-        self._of_query = lru_cache(maxsize=256)(self._embed_query)
 
     def of_documents(self, texts: Sequence[str]) -> Array | None:
         """A row for each text, or None if there is no model."""
@@ -68,7 +66,7 @@ class Vectors:
         with ThreadPoolExecutor(len(texts)) as pool:
             return np.stack(list(pool.map(self._of_query, texts)))
 
-    def _embed_query(self, text: str) -> Array:
+    def _of_query(self, text: str) -> Array:
         return unit(np.array(self._model.embed_query(_encodable(text)), np.float32))
 
     def _learn(self, texts: Sequence[str]) -> None:

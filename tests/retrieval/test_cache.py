@@ -110,6 +110,19 @@ def test_postgres_holds_pgvector_values(database):
 
 
 @pytest.mark.integration
+def test_once_the_table_exists_a_role_need_only_select_and_insert(database):
+    import psycopg
+
+    embedded(catalogue(), database)
+    with psycopg.connect(database) as connection:
+        connection.execute("CREATE ROLE searcher LOGIN")
+        connection.execute("GRANT SELECT, INSERT ON agentica_graph_vectors TO searcher")
+
+    url = database.replace("postgres@", "searcher@")
+    assert len(embedded([*catalogue(), function("new")], url)) == 1
+
+
+@pytest.mark.integration
 @pytest.mark.parametrize("password", ["secret", "secret%zz"])
 def test_a_wrong_postgres_url_is_reported_without_its_password(postgres_url, password):
     url = postgres_url.replace("postgres@", f"postgres:{password}@") + "_absent"

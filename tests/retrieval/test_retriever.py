@@ -42,6 +42,16 @@ def test_an_exact_name_comes_first():
     assert by_words(operations, "Please run get_issue.")[0] == "get_issue"
 
 
+def test_a_name_that_the_query_covers_beats_a_longer_one():
+    operations = [
+        function("create_issue_label", "Create an issue label."),
+        function("create_issue", "Opens one. Of its deadline, only the date counts."),
+        *filler(10),
+    ]
+
+    assert by_words(operations, "create an issue")[0] == "create_issue"
+
+
 def test_a_controllers_name_tells_twins_apart():
     operations = [
         operation
