@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools
+EVERYTHING := $(patsubst %,.venv/%.stamp,dev local postgres search)
 
 export LANGSMITH_TRACING := false
 export HF_HUB_DISABLE_TELEMETRY := 1
@@ -18,10 +19,10 @@ test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto $(ARGS)
 
 ## The tests that need real servers, models and kernels. They also need npm and micromamba.
-integration: .venv/dev.stamp .venv/local.stamp tools
+integration: $(EVERYTHING) tools
 	$(BIN)/pytest -q -n auto --dist loadfile -m integration -rs $(ARGS)
 
-lint: .venv/dev.stamp .venv/local.stamp
+lint: $(EVERYTHING)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

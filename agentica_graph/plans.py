@@ -9,6 +9,8 @@ from . import nodes, routing
 from .builder import GraphBuilder
 from .errors import ConfigurationError
 
+__all__ = ["agentica", "micro"]
+
 Plan = Callable[[GraphBuilder], object]
 
 

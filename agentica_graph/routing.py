@@ -5,6 +5,18 @@ from typing import Literal
 from .histories import is_answer, this_turn
 from .state import State
 
+__all__ = [
+    "route_after_call",
+    "route_after_describe",
+    "route_after_execute",
+    "route_after_initialize",
+    "route_after_receive",
+    "route_after_select",
+    "route_after_silent_execute",
+    "route_after_summary",
+    "route_after_validate",
+]
+
 
 def route_after_receive(state: State) -> Literal["not ready", "functions pending", "stack empty"]:
     if not state.get("ready"):

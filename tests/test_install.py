@@ -76,7 +76,7 @@ def test_the_library_and_the_demo_run(source, wheel, tmp_path):
 
 
 def test_the_lowest_versions_that_we_declare_work(tmp_path):
-    project = ["-r", ROOT / "pyproject.toml", "--all-extras"]
+    project = ["-r", ROOT / "pyproject.toml", "--all-extras", "-e", ROOT]
     programs = install(tmp_path, "--resolution", "lowest-direct", *project)
 
     tests = [

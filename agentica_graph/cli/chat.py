@@ -124,7 +124,7 @@ def demo(
 
     with _command() as (terminal, stack):
         if not (gguf or model or model_url or os.environ.get("OPENAI_API_KEY")):
-            from ..local.model import DEFAULT_MODEL as LOCAL_MODEL
+            from ..local import DEFAULT_MODEL as LOCAL_MODEL
 
             gguf = LOCAL_MODEL
         vendor = _vendor(stack, model, model_url, gguf, json_schema)

@@ -10,11 +10,9 @@ from ..model.exchange import Reply, Tool
 from ..model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
 from ..operations import Operation
 from ..prompts import default_prompt
-from ..schema.parsing import UnreadableArguments
-from ..schema.repair import read_arguments
 from ..stack import difference
 from ..state import State, Update
-from .picking import read_picks
+from .picking import read_need, read_picks
 
 _QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one in a URL
 
@@ -28,7 +26,7 @@ async def call(state: State, ctx: NodeContext) -> Update:
         return await _continue_task(state, ctx, has_results)
     if has_results:
         return await _later_round(state, ctx)
-    reply = await _ask(ctx, ctx.offered, _picks(ctx), stream=True)
+    reply = await _ask(ctx, ctx.offered, _picks(ctx))
     if not reply.calls and not reply.text.strip():
         return Update(problem="the model gave no answer")
     return ctx.reply(reply) | ctx.propose(reply)
@@ -63,20 +61,16 @@ async def _continue_task(state: State, ctx: NodeContext, has_results: bool) -> U
         note += f' Your tools now hold all that was found for: "{state["need"]}".'
     tools: list[Operation | Tool] = [*ctx.offered, *([REQUEST_FUNCTIONS] if can_select else [])]
     # With results to tell, silence is not the end: `describe` takes over.
-    reply = await _ask(ctx, tools, f"{_picks(ctx)} {note}".strip(), stream=True, once=has_results)
+    reply = await _ask(ctx, tools, f"{_picks(ctx)} {note}".strip(), once=has_results)
     update = ctx.reply(reply)
     unpicked = {each.name for each in ctx.operations} - {each.name for each in ctx.offered}
-    wishes = [
-        each
-        for each in reply.calls
-        if can_select and (each.name == REQUEST_FUNCTIONS.name or each.name in unpicked)
-    ]
+    wishable = {REQUEST_FUNCTIONS.name, *unpicked} if can_select else set()
+    wishes = [each for each in reply.calls if each.name in wishable]
     if calls := [each for each in reply.calls if each not in wishes]:
         return update | ctx.propose(replace(reply, calls=calls))
     if wishes:
-        return update | {
-            "need": "; ".join(_need(each.name, each.arguments) or ctx.prompt for each in wishes)
-        }
+        needs = (each.name if each.name in unpicked else read_need(each) for each in wishes)
+        return update | {"need": "; ".join(need or ctx.prompt for need in needs)}
     waits_for_user = _QUESTION_MARK.search(reply.text) or not has_results
     return update if waits_for_user else update | ctx.cancel(ctx.stack, "not needed")
 
@@ -86,23 +80,13 @@ async def _ask(
     tools: Sequence[Operation | Tool],
     note: str,
     *,
-    stream: bool,
     once: bool = False,
 ) -> Reply:
     for _ in range(1 if once else max(1, ctx.config.retry)):
-        reply = await ctx.aask(tools=tools, note=note, stream=stream)
+        reply = await ctx.aask(tools=tools, note=note, stream=True)
         if reply.calls or reply.text.strip():
             break
     return reply
-
-
-def _need(name: str, arguments: str) -> str:
-    if name != REQUEST_FUNCTIONS.name:
-        return name
-    try:
-        return " ".join(map(str, read_arguments(arguments)[0].values()))
-    except UnreadableArguments:
-        return ""
 
 
 def _picks(ctx: NodeContext) -> str:

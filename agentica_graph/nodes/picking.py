@@ -7,6 +7,7 @@ from ..catalogue import no_such_function
 from ..context import NodeContext
 from ..jsonvalue import JsonObject
 from ..model.exchange import Feedback, Reply, Tool, ToolCall
+from ..model.internal_tools import REQUEST_FUNCTIONS
 from ..operations import Operation
 from ..schema.parsing import UnreadableArguments, parse_json
 from ..schema.repair import read_arguments
@@ -83,3 +84,13 @@ def read_picks(
         else:
             problems.append(no_such_function(name, [each.name for each in listed]))
     return entries, list(dict.fromkeys(problems))
+
+
+def read_need(call: ToolCall) -> str:
+    """What a call asks more functions for, if it is a readable request for them."""
+    if call.name != REQUEST_FUNCTIONS.name or call.cut_off:
+        return ""
+    try:
+        return " ".join(map(str, read_arguments(call.arguments)[0].values())).strip()
+    except UnreadableArguments:
+        return ""

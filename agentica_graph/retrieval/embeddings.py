@@ -38,7 +38,7 @@ class LocalEmbeddings(Embeddings):
     ) -> None:
         if not all(map(find_spec, _PACKAGES)):
             raise ConfigurationError(
-                "Local embeddings need `pip install 'agentica-graph[search]'`."
+                'Local embeddings need `pip install ".[search]"`, in the checkout.'
             )
         import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation

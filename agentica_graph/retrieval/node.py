@@ -14,11 +14,9 @@ from ..errors import ConfigurationError
 from ..jsonvalue import JsonObject
 from ..model.exchange import Feedback, Reply, ToolCall
 from ..model.internal_tools import REQUEST_FUNCTIONS, SELECT_FUNCTIONS
-from ..nodes.picking import read_picks
+from ..nodes.picking import read_need, read_picks
 from ..nodes.select import concluded, select_among, situation
 from ..operations import Operation
-from ..schema.parsing import UnreadableArguments
-from ..schema.repair import read_arguments
 from ..stack import difference
 from ..state import State, Update
 from .index import Index
@@ -72,7 +70,7 @@ class SearchSelect:
             may_search = searches < _MOST_SEARCHES
             reply = await _ask(ctx, shortlist, feedback, may_search)
             said |= ctx.reply(reply)
-            wishes = [each for each in reply.calls if may_search and _need(each)]
+            wishes = [each for each in reply.calls if may_search and read_need(each)]
             others = [each for each in reply.calls if each not in wishes]
             picks, refused = _read(ctx, replace(reply, calls=others), shortlist)
             if refused and mistakes < ctx.config.retry:
@@ -103,7 +101,7 @@ class SearchSelect:
         self, shortlist: list[Operation], wishes: Sequence[ToolCall], ctx: NodeContext
     ) -> list[Operation]:
         """New hits, and the best of the old ones, which another task of the request may need."""
-        found = in_turns(self._search(_need(wish), ctx) for wish in wishes)
+        found = in_turns(self._search(read_need(wish), ctx) for wish in wishes)
         kept = shortlist[: self._k // 2]
         return list(dict.fromkeys([*found[: self._k * 3 // 4 + 1], *kept]))
 
@@ -147,16 +145,6 @@ def _read(
         if problems
     ]
     return [entry for _, entries, _ in read for entry in entries], refused
-
-
-def _need(call: ToolCall) -> str:
-    """What a call asks to search for, if it is a readable request for functions."""
-    if call.name != REQUEST_FUNCTIONS.name or call.cut_off:
-        return ""
-    try:
-        return " ".join(map(str, read_arguments(call.arguments)[0].values())).strip()
-    except UnreadableArguments:
-        return ""
 
 
 def _searched(entries: Sequence[JsonObject]) -> str:

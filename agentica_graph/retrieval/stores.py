@@ -123,7 +123,7 @@ def postgres_store(url: str) -> Iterator[Store]:
     try:
         import psycopg
     except ImportError:
-        raise StoreError("Postgres needs `pip install 'agentica-graph[postgres]'`.") from None
+        raise StoreError('Postgres needs `pip install ".[postgres]"`, in the checkout.') from None
     try:
         psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:

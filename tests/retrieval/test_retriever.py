@@ -138,7 +138,7 @@ for _ in range(2):
 
     assert done.stdout.count("refund") == 2
     assert done.stderr.count("Search is lexical only") == 1
-    assert "agentica-graph[search]" in done.stderr
+    assert ".[search]" in done.stderr
 
 
 def test_mistakes_of_the_developer_name_the_fix(tmp_path):

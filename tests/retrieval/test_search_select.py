@@ -122,6 +122,17 @@ def test_a_model_without_tool_calls_chooses_from_the_shortlist():
     assert executed(turn) == ["send_email"]
 
 
+def test_a_model_without_tool_calls_searches_again_in_its_own_words():
+    wish, choice = (
+        says(json.dumps({"wants": "track a parcel", "function": name}))
+        for name in ("none", "track_shipment")
+    )
+    with ModelServer(wish, choice, otherwise=says("On its way.")) as server:
+        turn = agent(Vendor(server.model(), calling="json_schema")).conversate("Where is it?")
+
+    assert executed(turn) == ["track_shipment"]
+
+
 def test_the_index_follows_the_catalogue_and_serves_several_agents():
     embeddings, controller = WordEmbeddings(), Controller("shop", catalogue())
     select = SearchSelect(6, embeddings=embeddings, cache=False)

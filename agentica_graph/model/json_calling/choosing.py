@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...jsonvalue import JsonObject
 from ...operations import Operation
 from ..exchange import Reply, Request, Send, Tool
-from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, SELECT_FUNCTIONS
+from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, REQUEST_FUNCTIONS, SELECT_FUNCTIONS
 from . import wording
 from .answers import Unreadable, ask_for_object, call_of, naming
 from .conversation import Conversation
@@ -67,6 +67,9 @@ async def select(request: Request, send: Send) -> Reply:
     # "Never mind" follows the very request that it withdraws, which the model may pick again.
     if choice.name and choice.name not in conversation.withdrawn():
         return naming(SELECT_FUNCTIONS, [choice.name], choice.wants)
+    can_search = REQUEST_FUNCTIONS in request.tools and not request.feedback
+    if can_search and choice.wants and not choice.name:
+        return call_of(REQUEST_FUNCTIONS.name, {"need": choice.wants})
     if request.needs_text and not request.pending:
         return await wording.answer(request, send)
     return Reply()
