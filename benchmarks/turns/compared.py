@@ -7,7 +7,7 @@ from typing import Any
 
 from .functions import CheckFailed, Setup
 from .harness import Bench, Sample
-from .rows import Row, medians, versus
+from .rows import Row, medians, stored, versus
 
 _SEARCHING = ("ours", "langchain", "pydantic_ai")
 _BUDGET = 8_000
@@ -27,7 +27,7 @@ def ten(bench: Bench) -> Iterator[Row]:
 
 
 def hundred(bench: Bench) -> Iterator[Row]:
-    """The same with 100 functions."""
+    """CPU and request bytes of a turn, with 100 functions."""
     yield from _catalogue(bench, 100, most_cpu=0.4, most_bytes=0.12)
 
 
@@ -45,7 +45,7 @@ def thousand(bench: Bench) -> Iterator[Row]:
     """CPU of a turn with 1,000 functions and tool search."""
     setups = bench.each(*_SEARCHING, functions=1000, search=True)
     setups |= _variant(bench, "lexical", functions=1000, search=True, lexical=True)
-    samples = bench.sample(setups, bench.count(25, 5), warm_up=2)
+    samples = bench.sample(setups, bench.count(15, 5), warm_up=2)
     label, cpu = "1,000 functions with search", medians(samples, "cpu")
     yield versus(f"CPU a turn, {label}, ms", cpu, 0.4)
     yield versus(f"CPU a turn, {label}, ours without embeddings, ms", cpu, ours="lexical")
@@ -88,20 +88,15 @@ def history(bench: Bench) -> Iterator[Row]:
     yield versus(f"Requests at turn {turns}, kB", sizes)
     yield versus(f"Requests at turn {turns}, {budget}, kB", sizes, ours="budget")
     if "ours" in workers:
-        yield stored(turns, workers["ours"].stored_megabytes(), {200: 8}.get(turns))
-
-
-def stored(turns: int, megabytes: float, most: int | None) -> Row:
-    verdict = (f"< {most} MB", megabytes < most) if most else ()
-    return Row("storage", f"After {turns:,} turns", {"SQLite file, MB": megabytes}, None, *verdict)
+        yield stored(turns, workers["ours"].stored_megabytes())
 
 
 def concurrent(bench: Bench) -> Iterator[Row]:
     """200 conversations at once, with a model that takes 100 ms."""
-    count = bench.count(200, 100)
+    count = bench.count(200, 30)
     with bench.workers(bench.each(latency_ms=100)) as workers:
         bench.rotate(workers, 2)
-        samples = bench.rotate(workers, bench.count(3, 1), conversations=count)
+        samples = bench.rotate(workers, bench.count(2, 1), conversations=count)
     label = f"{count} conversations at once"
     yield versus(f"{label}, CPU ms", medians(samples, "cpu_with_opening"), 0.8)
     # Later batches would add what a checkpointer keeps of the earlier ones.
@@ -138,20 +133,19 @@ def start(bench: Bench) -> Iterator[Row]:
 def prefix(bench: Bench) -> Iterator[Row]:
     """The share of each request that repeats the previous one of its stage."""
     turns = bench.count(20, 5)
-    cases = {"the same function": {"function": 0}, "another function": {}}
-    with bench.workers(bench.each()) as same, bench.workers(bench.each()) as other:
-        groups = list(zip(cases.items(), (same, other), strict=True))
-        for (_, choice), workers in groups:
-            bench.rotate(workers, turns - 1, fresh=False, **choice)
+    with bench.workers(bench.each()) as workers:
+        last = bench.rotate(workers, 1, warm_up=turns - 1, fresh=False)
+        yield from _repeats(f"Turn {turns}, another function", last)
+        bench.rotate(workers, 1, function=0)
+        bench.rotate(workers, turns - 2, function=0, fresh=False)
         if not bench.quick:
             time.sleep(60 - time.time() % 60)  # so that the last turn sees another time
-        for (case, choice), workers in groups:
-            last = bench.rotate(workers, 1, fresh=False, **{"function": turns - 1, **choice})
-            logs = {label: taken[0]["log"] for label, taken in last.items()}
-            yield from _repeats(f"Turn {turns}, {case}", logs)
+        last = bench.rotate(workers, 1, function=0, fresh=False)
+        yield from _repeats(f"Turn {turns}, the same function", last)
 
 
-def _repeats(label: str, logs: dict[str, list[Sample]]) -> Iterator[Row]:
+def _repeats(label: str, samples: dict[str, list[Sample]]) -> Iterator[Row]:
+    logs = {name: taken[-1]["log"] for name, taken in samples.items()}
     for stage in ("select", "call", "answer"):
         shares = {
             name: 100 * fmean(repeated)

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,7 @@ from .workload import Task
 
 Sample = dict[str, Any]
 
+_ROTATION_SECONDS = 3600
 _STRIDE = 7  # shares no factor with the sizes, so every function gets its turn
 
 
@@ -104,7 +106,7 @@ class Bench:
         size = worker.setup.functions
         name = workload.name_of(function * _STRIDE % size) if size else ""
         references = (f"R{next(self._numbers):07}" for _ in range(conversations))
-        sample = worker.ask([Task(each, name, calls) for each in references], fresh)
+        sample = worker.ask([Task(each, name, calls if size else 0) for each in references], fresh)
         requests = self.requests(worker.name)
         return sample | {
             "log": requests,
@@ -117,8 +119,10 @@ class Bench:
     ) -> dict[str, list[Sample]]:
         """One worker runs at a time. Each round has another function, and another first worker."""
         samples: dict[str, list[Sample]] = {label: [] for label in workers}
-        order = list(workers)
+        order, deadline = list(workers), time.monotonic() + _ROTATION_SECONDS
         for number in range(warm_up + rounds):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Only {number} rounds ran in {_ROTATION_SECONDS} seconds.")
             for label in order:
                 samples[label].append(self.turn(workers[label], **{"function": number, **turn}))
             order = order[1:] + order[:1]

@@ -1,5 +1,6 @@
 """A row of results, its verdict, and tables of rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -31,7 +32,6 @@ def versus(
     *,
     against: str | None = None,
     ours: str = "ours",
-    table: str = "",
 ) -> Row:
     """Our figure over that of `against`, or of the best peer. `ours` names one of our variants."""
     shown = {name: values.get(ours if name == "ours" else name) for name in TITLES}
@@ -39,13 +39,25 @@ def versus(
     rivals = [shown[name] for name in ([against] if against else PEERS) if name in shown]
     ratio = shown["ours"] / min(rivals) if rivals and "ours" in shown else None
     if most is None:
-        return Row(table or "more", label, shown, ratio)
+        return Row("more", label, shown, ratio)
     target = f"≤ {most:g}x {TITLES[against] if against else 'best peer'}"
-    return Row(table or "targets", label, shown, ratio, target, ratio and ratio <= most)
+    return Row("targets", label, shown, ratio, target, None if ratio is None else ratio <= most)
+
+
+def stored(turns: int, megabytes: float) -> Row:
+    most = {200: 8, 2000: 100}.get(turns)
+    verdict = (f"< {most} MB", megabytes < most) if most else ()
+    return Row("storage", f"After {turns:,} turns", {"SQLite file, MB": megabytes}, None, *verdict)
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.1f}"
+    return f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:.1f}"
+
+
+def _times(ratio: float) -> str:
+    """Rounded up, so that a miss never looks like its target."""
+    places = 3 if ratio < 0.2 else 2
+    return f"{math.ceil(round(ratio * 10**places, 6)) / 10**places:.{places}f}x"
 
 
 def markdown(rows: Sequence[Row]) -> str:
@@ -56,7 +68,7 @@ def markdown(rows: Sequence[Row]) -> str:
     for name in order:
         cells = [figure(row.values[name]) if name in row.values else "" for row in rows]
         columns[TITLES.get(name, name)] = cells
-    columns["Ratio"] = ["" if row.ratio is None else f"{row.ratio:.2f}x" for row in rows]
+    columns["Ratio"] = ["" if row.ratio is None else _times(row.ratio) for row in rows]
     columns["Target"] = [row.target for row in rows]
     columns["Result"] = [{True: "met", False: "**missed**", None: ""}[row.met] for row in rows]
     columns = {title: cells for title, cells in columns.items() if any(cells)}

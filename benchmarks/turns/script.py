@@ -9,7 +9,7 @@ from .workload import Task
 Body = dict[str, Any]
 
 PURCHASE = {
-    "search_products": {"keyword": "MacBook Air"},
+    "search_products": {"query": {"keyword": "MacBook Air"}},
     "get_product": {"product_id": 1},
     "add_to_cart": {"body": {"sku": "AIR-13", "quantity": 1}},
     "place_order": {"body": {"address": "12 Mill Lane, Leeds"}},

@@ -3,11 +3,13 @@
 import asyncio
 import cProfile
 import json
+import re
 import resource
 import sys
 import time
 from contextlib import AsyncExitStack, nullcontext
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from .functions import Functions, Setup
@@ -46,8 +48,10 @@ class Worker:
 
 
 def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    # On Linux, getrusage starts from the parent's peak.
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def _send(message: dict[str, Any]) -> None:

@@ -1,0 +1,80 @@
+"""agentica_graph at ten times each size. Time and memory should grow tenfold at most."""
+
+from collections.abc import Iterator, Mapping
+
+from .functions import Setup
+from .harness import Bench, Sample
+from .rows import Row, medians, stored
+
+_FACTOR = 10
+
+
+def tenfold(bench: Bench) -> Iterator[Row]:
+    """Ten times the functions, conversations and calls."""
+    yield from _functions(bench, bench.count(1000, 100))
+    yield from _conversations(bench, bench.count(200, 20))
+    yield from _calls(bench, 8)
+
+
+def long(bench: Bench) -> Iterator[Row]:
+    """2,000 turns beside 200: CPU, memory and the SQLite file. Runs with --slow or by name."""
+    turns = bench.count(200, 20)
+    sizes = {"small": turns, "large": turns * _FACTOR}
+    with bench.workers(dict.fromkeys(sizes, Setup("ours", sqlite=True))) as workers:
+        idle = medians(bench.rotate(workers, 1, fresh=False), "memory")
+        for label, size in sizes.items():
+            bench.rotate({label: workers[label]}, size - 11, fresh=False)
+        samples = bench.rotate(workers, 10, fresh=False)
+    label = _label(turns, "turns")
+    yield _grown(f"{label}, CPU of the last, ms", medians(samples, "cpu"))
+    yield _grown(f"{label}, added MB", _added(samples, idle))
+    yield stored(sizes["large"], workers["large"].stored_megabytes())
+
+
+def _functions(bench: Bench, size: int) -> Iterator[Row]:
+    sizes = {"idle": 20, "small": size, "large": size * _FACTOR}
+    setups = {label: Setup("ours", count, search=True) for label, count in sizes.items()}
+    samples = bench.sample(setups, bench.count(9, 3), warm_up=1)
+    label = _label(size, "functions with search")
+    yield _grown(f"{label}, CPU a turn, ms", medians(samples, "cpu"))
+    yield _grown(f"{label}, CPU with opening, ms", medians(samples, "cpu_with_opening"))
+    idle = dict.fromkeys(samples, samples["idle"][-1]["memory"])
+    yield _grown(f"{label}, added MB", _added(samples, idle))
+
+
+def _conversations(bench: Bench, size: int) -> Iterator[Row]:
+    sizes = {"small": size, "large": size * _FACTOR}
+    with bench.workers(dict.fromkeys(sizes, Setup("ours", latency_ms=100))) as workers:
+        idle = medians(bench.rotate(workers, 1, warm_up=1), "memory")
+        samples = {name: [bench.turn(workers[name], conversations=sizes[name])] for name in sizes}
+    label = _label(size, "conversations at once")
+    yield _grown(f"{label}, CPU ms", medians(samples, "cpu_with_opening"))
+    yield _grown(f"{label}, added MB", _added(samples, idle))
+
+
+def _calls(bench: Bench, size: int) -> Iterator[Row]:
+    samples: dict[str, list[Sample]] = {"small": [], "large": []}
+    with bench.workers({"ours": Setup("ours", seconds=0.2, blocking=True)}) as workers:
+        bench.rotate(workers, 1)
+        for _ in range(bench.count(5, 1)):
+            for label, calls in (("small", size), ("large", size * _FACTOR)):
+                samples[label].append(bench.turn(workers["ours"], calls=calls))
+    label = _label(size, "sync calls of 200 ms")
+    yield _grown(f"{label}, CPU ms", medians(samples, "cpu"))
+    yield _grown(f"{label}, wall ms", medians(samples, "wall"))
+
+
+def _label(size: int, what: str) -> str:
+    return f"{size:,} and {size * _FACTOR:,} {what}"
+
+
+def _added(samples: Mapping[str, list[Sample]], idle: Mapping[str, float]) -> dict[str, float]:
+    """Peak memory, less that of a worker at rest, whose size would hide the growth."""
+    return {label: taken[-1]["memory"] - idle[label] for label, taken in samples.items()}
+
+
+def _grown(label: str, values: Mapping[str, float]) -> Row:
+    small, large = values["small"], values["large"]
+    ratio = large / small if small > 0 else None
+    is_met = None if ratio is None else ratio <= _FACTOR
+    return Row("growth", label, {"Smaller": small, "Larger": large}, ratio, f"≤ {_FACTOR}x", is_met)
