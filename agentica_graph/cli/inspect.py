@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import ConfigurationError
+from .terminal import printable
 
 if TYPE_CHECKING:
     from ..operations import Operation
@@ -44,7 +45,7 @@ def inspect(
             typer.echo(json.dumps(_tool(_find(function, controller.operations)), indent=2))
             return
     except ConfigurationError as error:
-        typer.echo(_printable(str(error)), err=True)
+        typer.echo(printable(str(error)), err=True)
         raise typer.Exit(1) from None
     problems = controller.problems
     if strict:
@@ -57,7 +58,7 @@ def inspect(
         lines = _table(functions)
         lines += [f"Hidden by the document: {route}" for route in controller.hidden]
         lines += [f"Problems: {len(problems)}", *(f"  {problem}" for problem in problems)]
-        typer.echo("\n".join(map(_printable, lines)))
+        typer.echo(printable("\n".join(lines)))
     if strict and problems:
         raise typer.Exit(1)
 
@@ -73,10 +74,12 @@ def _find(name: str, operations: "Sequence[Operation]") -> "Operation":
 
 
 def _tool(operation: "Operation") -> dict[str, Any]:
+    from ..schema.dialects import shown
+
     return {
         "name": operation.name,
         "description": operation.description,
-        "parameters": operation.compact_parameters,
+        "parameters": shown(operation.compact_parameters, "plain").parameters,
     }
 
 
@@ -105,8 +108,3 @@ def _table(functions: list[dict[str, Any]]) -> list[str]:
         f"Functions: {len(functions):,}, about {total:,} tokens in all. "
         "A schema is sent only once its function is selected.",
     ]
-
-
-def _printable(line: str) -> str:
-    """A document's text must not steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

@@ -11,6 +11,7 @@ from uuid import UUID
 from pydantic import SecretStr
 
 from ..errors import ConfigurationError
+from ..jsonvalue import to_json
 from .redaction import is_secret
 
 _run_context: ContextVar[Mapping[str, Any] | None] = ContextVar("run_context", default=None)
@@ -52,6 +53,14 @@ def resolved(value: Any) -> Any:
     return value.resolve() if isinstance(value, FromContext) else _revealed(value)
 
 
+def resolved_json(value: Any) -> Any:
+    """The same, for a value that is sent to a server."""
+    value = resolved(value)
+    if isinstance(value, Mapping):
+        return {str(name): resolved_json(member) for name, member in value.items()}
+    return list(map(resolved_json, value)) if isinstance(value, list | tuple) else to_json(value)
+
+
 def secrets_among(values: Mapping[str, Any]) -> set[str]:
     """The texts to mask in this run, among named values that are fixed or per-run."""
     return {text for name, value in values.items() for text in _secrets(value, is_secret(name))}
@@ -75,6 +84,11 @@ def _secrets(value: Any, secret: bool) -> Iterator[str]:
         case str() | int() | UUID() if secret:
             yield str(value)
             yield re.sub(r"(?i)^(bearer|basic|token) +", "", str(value)).strip()
+        case _:
+            # Settings or a client. Only its own texts are read, since it may lead anywhere.
+            for name, member in getattr(value, "__dict__", {}).items():
+                if isinstance(member, str | SecretStr):
+                    yield from _secrets(member, is_secret(name))
 
 
 def _revealed(value: Any) -> Any:

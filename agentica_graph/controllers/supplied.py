@@ -12,7 +12,7 @@ from ..concurrency import call_function
 from ..errors import ArgumentError, ConfigurationError, InvalidArguments
 from ..jsonvalue import JsonObject, input_path, resolve_reference, to_json
 from ..operations import Operation
-from .per_run import resolved, secrets_among
+from .per_run import resolved, resolved_json, secrets_among
 from .redaction import redact, redacting
 
 Path = tuple[str, ...]
@@ -116,9 +116,11 @@ class _Supplied:
 
     def _completed(self, arguments: JsonObject) -> JsonObject:
         schema = _Schema(self._operation.parameters)
+        prepare = resolved if self._operation.protocol == "class" else resolved_json
         for key, path in self._paths().items():
             if path:
-                arguments = schema.filled(arguments, schema.root, path, resolved(self.supply[key]))
+                value = prepare(self.supply[key])
+                arguments = schema.filled(arguments, schema.root, path, value)
         return arguments
 
     def _own_paths(self) -> list[str]:

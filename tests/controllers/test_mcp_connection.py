@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import logging
 import os
 import signal
 import socket
@@ -91,6 +92,43 @@ def test_a_server_that_cannot_start_shows_its_last_words_without_its_secrets():
     with pytest.raises(ConfigurationError) as failure:
         McpController("test", python(code, env=env))
     assert str(failure.value).endswith("[redacted] pg://me:[redacted]@db ubuntu")
+
+
+def test_a_secret_option_of_a_program_is_masked():
+    server = python("import sys; sys.exit(' '.join(sys.argv[1:]))")
+    server.args += ["--debug", "--api-key", "sk-123456", "--token=tk-123456", "--zone", "europe-1"]
+    with pytest.raises(ConfigurationError) as failure:
+        McpController("test", server)
+    assert str(failure.value).endswith("--api-key [redacted] --token=[redacted] --zone europe-1")
+
+
+def test_a_key_in_the_url_reaches_no_log(mcp_url, caplog):
+    with caplog.at_level(logging.DEBUG), McpController("test", f"{mcp_url}?api_key=sk-654321"):
+        pass
+    assert "api_key=[redacted]" in caplog.text
+    assert "sk-654321" not in caplog.text
+
+
+def test_headers_must_be_a_dict(mcp_url):
+    with pytest.raises(ConfigurationError, match="dict of names and values"):
+        McpController("test", mcp_url, headers=[("X-User", "ada")])
+
+
+def test_a_result_that_cannot_be_read_leaves_the_outcome_unknown():
+    code = """
+import json, sys
+hello = {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}},
+         "serverInfo": {"name": "old", "version": "1"}}
+results = {"initialize": hello, "tools/call": {"content": [{"type": "json"}]},
+           "tools/list": {"tools": [{"name": "act", "inputSchema": {"type": "object"}}]}}
+for request in map(json.loads, sys.stdin):
+    result = results.get(request["method"])
+    reply = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+    with McpController("test", python(code)) as controller:
+        assert call(controller, "act").value["name"] == "OutcomeUnknown"
 
 
 def test_a_missing_program_is_named():

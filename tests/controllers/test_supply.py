@@ -6,6 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 import pytest
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
@@ -22,7 +23,7 @@ from agentica_graph import (
 )
 from agentica_graph.testing import ScriptedModel, calls, says, selects
 
-from .support import call, corrected
+from .support import call, corrected, script
 
 TOKEN = "tk/4f9a 27c1"
 USER = {"user_id": FromContext("user")}
@@ -183,6 +184,43 @@ def test_a_secret_is_known_by_its_name_its_type_or_a_flag(name, value, masked):
     context = {"plain": TOKEN, "access_token": TOKEN, "wrapped": SecretStr(TOKEN)}
     execution = call(echo(obj(**{name: {}}), {name: value}), "echo", context)
     assert execution.value == {name: "[redacted]" if masked else TOKEN}
+
+
+def test_a_secret_inside_a_supplied_object_is_masked():
+    class Login(BaseModel):
+        user: str
+        api_key: str
+
+    def act(login: Login):
+        raise PermissionError(f"Refused: {login}")
+
+    controller = ClassController("c", [act], supply={"login": FromContext("login")})
+    execution = call(controller, "act", {"login": Login(user="ada-lovelace", api_key=TOKEN)})
+    assert execution.value["message"] == "Refused: user='ada-lovelace' api_key='[redacted]'"
+
+
+def test_a_secret_default_is_used_and_not_shown():
+    def act(api_key: str = TOKEN, region: str = "europe"):
+        return api_key == TOKEN
+
+    controller = ClassController("c", [act])
+    shown = json.dumps(controller.operations[0].parameters)
+    assert (TOKEN in shown, "europe" in shown) == (False, True)
+    assert call(controller, "act").value is True
+
+
+async def test_a_value_supplied_to_a_langchain_tool_reaches_no_callback():
+    @tool
+    def act(token: str) -> str:
+        """Act."""
+        return token
+
+    controller = ClassController("c", [act], supply={"token": FromContext("token")})
+    graph = build_graph(ScriptedModel(*script("act")), [controller]).compile()
+    events = graph.astream_events({"prompt": "Go."}, context={"token": TOKEN})
+    seen = str([event async for event in events])
+    assert "[redacted]" in seen
+    assert TOKEN not in seen
 
 
 def test_a_secret_reaches_no_state_checkpoint_event_or_request():

@@ -1,5 +1,8 @@
 import asyncio
+import json
 import logging
+from datetime import date
+from uuid import UUID
 
 import httpx
 import pytest
@@ -8,7 +11,8 @@ from pydantic import SecretStr
 from agentica_graph import ConfigurationError, FromContext, HttpController
 from agentica_graph.controllers.per_run import using_context
 
-from .support import Api, document, parameter, serving
+from ..controllers.support import call, corrected
+from .support import TEXT, Api, document, parameter, posting, record, serving
 
 SECRET = "s3cret-value"
 SCHEMES = {
@@ -155,9 +159,86 @@ async def test_concurrent_runs_keep_their_own_tokens_and_share_no_cookies():
         await api.call()
 
 
-async def test_a_supplied_argument_cannot_be_replaced_by_another_spelling():
+def test_a_supplied_argument_cannot_be_replaced_by_another_spelling():
     declared = [parameter("filter[owner]"), parameter("more", schema={"type": "object"})]
-    api = Api(document(parameters=declared), supply={"query.filter_owner": "ada"})
+    api = Api(document(parameters=declared), supply={"query.filter[owner]": "ada"})
     assert not api.accepts(query={"more": {"filter[owner]": "eve"}})
-    await api.operation.execute({"query": {"filter[owner]": "eve"}})
-    assert api.requests[0].url.params.get_list("filter[owner]") == ["ada"]
+    corrected(api.controller, "act", {"query": {"filter_owner": "eve"}}, {})
+    assert [request.url.params.get_list("filter[owner]") for request in api.requests] == [["ada"]]
+
+
+def test_a_supplied_value_is_sent_as_json():
+    source = posting(record(day=TEXT, login=record(key=TEXT)))
+    source["paths"]["/things"]["post"]["parameters"] = [parameter("user")]
+    supply = {
+        "query.user": FromContext("user"),
+        "body.day": date(2027, 1, 4),
+        "body.login": {"key": SecretStr(SECRET)},
+    }
+    api = Api(source, supply=supply)
+    call(api.controller, "act", {"user": UUID(int=1)})
+    [request] = api.requests
+    assert request.url.params["user"] == str(UUID(int=1))
+    assert json.loads(request.content) == {"day": "2027-01-04", "login": {"key": SECRET}}
+
+
+def test_a_key_in_the_base_url_cannot_be_replaced():
+    declared = [parameter("key"), parameter("more", schema={"type": "object"})]
+    api = Api(document(parameters=declared), base_url=f"https://api.example.test/?key={SECRET}")
+    assert api.accepts(query={"more": {"colour": "red"}})
+    assert not api.accepts(query={"key": "mine"})
+    assert not api.accepts(query={"more": {"key": "mine"}})
+
+
+BOT = {"servers": [{"url": "https://api.example.test/bot{token}"}]}
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (document(root=BOT), {"server_variables": {"token": SecretStr(SECRET)}}),
+        (document(), {"base_url": f"https://api.example.test/bot{SECRET}"}),
+        (
+            document("/{token}", parameters=[parameter("token", "path")]),
+            {"supply": {"token": SECRET}},
+        ),
+    ],
+)
+async def test_a_key_in_the_path_reaches_no_log_or_error(source, options, caplog):
+    def refuse(request):
+        raise httpx.ConnectError("refused", request=request)
+
+    with caplog.at_level(logging.INFO):
+        request = await Api(source, **options).sent()
+    with pytest.raises(ConnectionError) as failure:
+        await Api(source, refuse, **options).call()
+
+    assert SECRET in request.url.path
+    for text in (caplog.text, str(failure.value)):
+        assert "api.example.test" in text
+        assert SECRET not in text
+
+
+async def test_a_secret_server_variable_is_masked_and_a_per_run_one_is_refused():
+    api = Api(
+        document(root=BOT),
+        lambda request: httpx.Response(404, text=request.url.path),
+        server_variables={"token": SECRET},
+    )
+    assert (await api.call()).value["body"] == "/bot[redacted]/things"
+    with pytest.raises(ConfigurationError, match="a controller for each server"):
+        Api(document(root=BOT), server_variables={"token": FromContext("token")})
+
+
+def test_all_headers_may_come_from_the_run():
+    api = Api(
+        document(parameters=[parameter("X-Tenant", "header")]),
+        lambda request: httpx.Response(200, json=dict(request.headers)),
+        headers=FromContext("headers"),
+    )
+    context = {"headers": {"Authorization": f"Bearer {SECRET}", "X-Tenant": "acme"}}
+    echo = call(api.controller, "act", context, headers={"X-Tenant": "other"}).value["body"]
+    assert api.requests[0].headers["authorization"] == f"Bearer {SECRET}"
+    assert (echo["authorization"], echo["x-tenant"]) == ("[redacted]", "acme")
+    with pytest.raises(ConfigurationError, match="dict of names and values"):
+        Api(document(), headers=[("X-Tenant", "acme")])

@@ -11,7 +11,7 @@ from .support import document, parameter
 
 @pytest.fixture
 def run(tmp_path):
-    source = document(parameters=[parameter("q", schema={"type": "string", "enum": []})])
+    source = document(parameters=[parameter("$q", schema={"type": "string", "enum": []})])
     source["paths"]["/\x1b[2J"] = {"get": {}}
     (path := tmp_path / "api.json").write_text(json.dumps(source))
     app = typer.Typer()
@@ -29,7 +29,8 @@ def test_it_lists_functions_costs_and_problems(run):
 
 
 def test_it_prints_one_function_as_the_model_sees_it(run):
-    assert "query" in json.loads(run("act").output)["parameters"]["properties"]
+    query = json.loads(run("act").output)["parameters"]["properties"]["query"]
+    assert list(query["properties"]) == ["q"]
     assert "Try act." in run("acts").output
 
 

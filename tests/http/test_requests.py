@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ..controllers.support import call, corrected
 from .support import INTEGER, TEXT, Api, document, parameter, parts, posting, record
 
 LIST, OBJECT = ["blue", "black"], {"R": 100, "G": 200}
@@ -96,21 +97,64 @@ async def test_path_parameters_are_matched_by_name_and_never_clash_with_a_group(
     assert api.operation.parameters["required"] == ["query_path", "id", "loose"]
 
 
-async def test_awkward_keys_are_offered_under_an_alias_and_sent_as_declared():
+@pytest.mark.parametrize(("kind", "tag"), [("filter_kind", "type"), ("filter[kind]", "@type")])
+def test_an_awkward_key_is_sent_as_declared_whichever_name_the_model_uses(kind, tag):
     source = posting(record(["@type"], **{"@type": TEXT, "free": {"type": "object"}}))
     source["paths"]["/things"]["post"]["parameters"] = [parameter("filter[kind]", required=True)]
     api = Api(source)
-    [alias] = api.operation.compact_parameters["properties"]["body"]["required"]
-    assert list(api.operation.compact_parameters["properties"]["query"]["properties"]) == [
-        "filter_kind"
-    ]
-    assert not api.accepts(query={}, body={alias: "a"})
-    assert not api.accepts(query={"filter[kind]": 5}, body={alias: "a"})
 
-    request = await api.sent(query={"filter_kind": "oak"}, body={alias: "a", "free": {alias: 1}})
+    call(api.controller, "act", query={kind: "oak"}, body={tag: "a", "free": {"type": 1}})
 
-    assert request.url.params["filter[kind]"] == "oak"
-    assert json.loads(request.content) == {"@type": "a", "free": {alias: 1}}
+    [request] = api.requests
+    assert dict(request.url.params) == {"filter[kind]": "oak"}
+    assert json.loads(request.content) == {"@type": "a", "free": {"type": 1}}
+
+
+@pytest.mark.parametrize("name", ["id", "$etag"])
+def test_a_read_only_property_is_not_offered_and_not_sent(name):
+    stored = record(**{name: TEXT | {"readOnly": True}})
+    api = Api(posting({"allOf": [stored, record(label=TEXT)]}))
+    right = {"label": "a", "idea": 1}
+
+    feedback, _ = corrected(api.controller, "act", {"body": right | {name: "7"}}, {"body": right})
+
+    assert "leave it out" in feedback
+    assert [json.loads(request.content) for request in api.requests] == [right]
+    assert name not in json.dumps(api.operation.compact_parameters)
+
+
+@pytest.mark.parametrize(
+    ("schema", "part_type", "value"),
+    [
+        ({}, "image/png", {"base64": "aGk="}),
+        ({}, "image/png", "hi"),
+        ({"type": "array", "items": {}}, None, [{"filename": "a.txt", "text": "hi"}]),
+    ],
+)
+async def test_a_part_without_a_type_may_be_a_file(schema, part_type, value):
+    encoding = {"f": {"contentType": part_type}}
+    source = posting(record(f=schema), "multipart/form-data", version="3.1.0", encoding=encoding)
+    [part] = parts(await Api(source).sent(body={"f": value}))
+    assert part.get_filename()
+    assert part.get_payload(decode=True) == b"hi"
+
+
+@pytest.mark.parametrize(("declared", "sent"), [("ISO-8859-1", "utf-8"), ("UTF-8", "UTF-8")])
+async def test_text_is_labelled_with_the_charset_that_it_is_written_in(declared, sent):
+    request = await Api(posting(TEXT, f"text/plain; charset={declared}")).sent(body="é")
+    assert request.headers["content-type"] == f"text/plain; charset={sent}"
+    assert request.content == "é".encode()
+
+
+async def test_allow_reserved_escapes_a_percent_sign_that_starts_no_escape():
+    api = Api(document(parameters=[parameter("q", allowReserved=True)]))
+    assert (await api.sent(query={"q": "5%/%2F"})).url.query == b"q=5%25/%2F"
+
+
+def test_an_object_cannot_replace_the_query_that_a_path_fixes():
+    api = Api(document("/things?action=list", parameters=[parameter("f", schema=record())]))
+    assert api.accepts(query={"f": {"colour": "red"}})
+    assert not api.accepts(query={"f": {"action": "delete"}})
 
 
 async def test_files_are_text_or_base64_and_never_read_from_disk(tmp_path):

@@ -56,9 +56,7 @@ async def test_a_write_without_an_answer_is_not_repeated(stalls):
     with serving(never_answer) as (url, seen):
         source = document(method="post")
         async with HttpController("api", source, base_url=url, timeout=1 if stalls else 30) as api:
-            with pytest.raises(
-                OutcomeUnknown, match=r"POST http.*/things .*may have carried it out"
-            ):
+            with pytest.raises(OutcomeUnknown, match=r"POST /things at .*may have carried it out"):
                 await api.operations[0].execute({})
         released.set()
     assert len(seen) == 1

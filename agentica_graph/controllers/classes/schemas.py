@@ -14,10 +14,11 @@ from pydantic_core import core_schema
 
 from ...errors import ArgumentError, InvalidArguments
 from ...jsonvalue import input_path, to_json
+from ..redaction import is_secret
 
 
 class ArgumentSchemas(GenerateJsonSchema):
-    """Leaves out what only costs tokens, and accepts local times as Python does."""
+    """Leaves out what only costs tokens or is a secret, and accepts local times as Python does."""
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
@@ -27,6 +28,9 @@ class ArgumentSchemas(GenerateJsonSchema):
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
         for schema in (value, *value.get("$defs", {}).values()):
             schema.pop("title", None)
+            for name, member in schema.get("properties", {}).items():
+                if is_secret(name) and isinstance(member.get("default"), str):
+                    del member["default"]
         return value
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:

@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, Tool
 from langchain_core.utils.function_calling import convert_to_openai_function
+from langsmith import tracing_context
 from pydantic import BaseModel, PydanticUserError, ValidationError
 
 from ...errors import ConfigurationError
@@ -17,6 +18,7 @@ class LangChainTool:
 
     def __init__(self, label: str, tool: BaseTool, supplied: Collection[str]) -> None:
         self._tool = tool
+        self._supplied = {key.partition(".")[0] for key in supplied}
         self.description = tool.description
         self.schema = dict(_schema_of(label, tool))
         # Both repeat what the operation says.
@@ -48,7 +50,11 @@ class LangChainTool:
 
     async def run(self, arguments: JsonObject) -> Any:
         self.convert(arguments)
-        return await self._tool.ainvoke(dict(arguments))
+        if self._supplied.isdisjoint(arguments):
+            return await self._tool.ainvoke(dict(arguments))
+        # Callbacks and traces would get the supplied values, and the result before it is masked.
+        with tracing_context(enabled=False):
+            return await self._tool.ainvoke(dict(arguments), {"callbacks": []})
 
 
 def _schema_of(label: str, tool: BaseTool) -> JsonObject:

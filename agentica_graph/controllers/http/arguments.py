@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from urllib.parse import parse_qs
 
 from ...jsonvalue import JsonObject
 from . import media
-from .aliases import Aliases
 from .endpoints import Body, Endpoint, Parameter
 from .files import FILE_SCHEMA
 from .schemas import Schemas
@@ -20,6 +20,12 @@ _ORDER = ("query", "headers", "cookies", "body")
 def slot(location: str, name: str) -> Slot:
     """Where a value goes in a request. Header names ignore case."""
     return location, name.lower() if location == "header" else name
+
+
+def query_slots(url: str) -> set[Slot]:
+    """Those that a URL or a path fills with a query of its own."""
+    query = url.partition("#")[0].partition("?")[2]
+    return {("query", name) for name in parse_qs(query, keep_blank_values=True)}
 
 
 class Arguments:
@@ -47,12 +53,7 @@ class Arguments:
         return found
 
     @cached_property
-    def aliases(self) -> Aliases:
-        return Aliases(self.schema)
-
-    @cached_property
     def schema(self) -> JsonObject:
-        """The schema under the keys that the document declares."""
         root = _closed_object()
         groups = {name: _closed_object() for name in _ORDER}
         for keys, parameter in self.parameters:

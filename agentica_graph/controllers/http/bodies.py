@@ -82,6 +82,14 @@ def _quoted(name: str) -> str:
     return name.translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A", ord("\\"): "\\\\"})
 
 
+def _are_files(values: list[Any], declared: str | None) -> bool:
+    if declared and media.kind_of(declared) == "binary":
+        return True
+    return bool(values) and all(
+        is_file_object(value) and value.keys() & {"filename", "base64"} for value in values
+    )
+
+
 def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, File]]:
     definitions = schema.get("$defs", {})
     whole = applying([schema["properties"]["body"]], definitions)
@@ -89,9 +97,10 @@ def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, Fi
         described = applying(property_schemas(whole, name), definitions)
         described += applying([part.get("items") for part in described], definitions)
         takes_files = any(part.get("format") == "binary" for part in described)
-        takes_anything = not any(part.get("type") for part in described)
         declared = body.part_types.get(name)
-        if takes_files or (takes_anything and is_file_object(member) and "filename" in member):
+        # From OpenAPI 3.1, a file's schema may say nothing.
+        takes_anything = all(part.get("type", "array") == "array" for part in described)
+        if takes_files or (takes_anything and _are_files(_items(member), declared)):
             for file in map(read_file, _items(member)):
                 content_type = file.content_type or declared or media.BINARY
                 yield name, File(file.content, file.filename or name, content_type)

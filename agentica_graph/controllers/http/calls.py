@@ -17,7 +17,6 @@ from .connection import Connection
 from .credentials import Credentials, Grant
 from .drafts import draft_request
 from .responses import public_headers, response_value
-from .urls import without_secrets
 
 if TYPE_CHECKING:
     from .conformance import Conformance
@@ -138,7 +137,7 @@ class HttpCall:
         cause = (
             "timed out" if is_late else f"failed: {str(error).rstrip('.') or type(error).__name__}"
         )
-        message = f"{self.request.method} {without_secrets(self.request.url)} {cause}."
+        message = f"{self.request.method} {self._grant.shown(self.request.url)} {cause}."
         message = redact(message, self._grant.secrets)
         if isinstance(error, _NOT_SENT) and error.request is self.request:
             message += " Nothing was sent."

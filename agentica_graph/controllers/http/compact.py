@@ -123,7 +123,7 @@ class _View:
         if len(shown) < len(properties):
             if self._detail.required_cost:
                 view.pop("required", None)
-        elif "patternProperties" not in schema:
+        elif all(part is False for part in schema.get("patternProperties", {}).values()):
             others = schema.get("additionalProperties")
             if isinstance(others, bool):
                 view["additionalProperties"] = others

@@ -33,10 +33,10 @@ _in_flight: ContextVar[Grant | None] = ContextVar("in_flight", default=None)
 
 
 def _mask_logged_url(record: logging.LogRecord) -> bool:
-    """httpx logs each URL, and an API key may be in its query."""
+    """httpx logs each URL, and an API key may be in its path or query."""
     if (grant := _in_flight.get()) and isinstance(record.args, tuple):
         record.args = tuple(
-            without_secrets(part) if isinstance(part, httpx.URL) else part for part in record.args
+            grant.shown(part) if isinstance(part, httpx.URL) else part for part in record.args
         )
         record.msg, record.args = redact(record.getMessage(), grant.secrets), ()
     return True

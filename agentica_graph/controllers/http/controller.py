@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 import httpx
+from pydantic import SecretStr
 
 from ...errors import ConfigurationError
 from ...jsonvalue import JsonObject
 from ...operations import Operation, Result
 from ..base import Controller
-from ..per_run import FromContext
-from .arguments import Arguments
+from ..per_run import FromContext, resolved, secrets_among
+from .arguments import Arguments, query_slots
 from .calls import Caller, HttpCall
 from .compact import compact
 from .connection import Connection
-from .credentials import Credential, Credentials, Secret, checked_headers, fixed_headers
+from .credentials import Credential, Credentials, Headers, checked_headers, fixed_headers
 from .document import Document
 from .endpoints import SAFE_METHODS
 from .filters import matching
@@ -40,7 +41,7 @@ class HttpController(Controller):
         document: A path, a URL or a dict.
         base_url: Replaces the document's server, base path included.
         server_variables: Values for the variables in the document's server URL.
-        headers: Sent with every call. A value may be a `FromContext`.
+        headers: Sent with every call. A value, or the whole dict, may be a `FromContext`.
         auth: An `httpx.Auth` for every call, or a credential for each security scheme: a key or
             token, `(user, password)`, an `httpx.Auth` or a `FromContext`.
         supply: Arguments that the application fills in, hidden from the model.
@@ -71,8 +72,8 @@ class HttpController(Controller):
         document: Location | Mapping[str, Any],
         *,
         base_url: str | None = None,
-        server_variables: Mapping[str, str] | None = None,
-        headers: Mapping[str, Secret] | None = None,
+        server_variables: Mapping[str, str | SecretStr] | None = None,
+        headers: Headers | None = None,
         auth: httpx.Auth | Mapping[str, Credential] | None = None,
         supply: Mapping[str, Any] | None = None,
         tags: Collection[str] | None = None,
@@ -94,15 +95,19 @@ class HttpController(Controller):
         _check_limits(timeout, max_response_bytes, schema_budget)
         _check_functions(include=include, read_only=read_only, execute=execute)
         base_url = _base_url(base_url, client)
-        headers = checked_headers(headers or {})
+        if not isinstance(headers, FromContext):
+            headers = checked_headers(headers or {})
+        variables = server_variables or {}
         self._connection = connection = Connection(client, timeout)
         self._document = _load(document, document_url, allow_refs, connection, base_url, headers)
         if strict:
             _require_standard(self._document)
-        reader = Reader(self._document, base_url, server_variables or {})
+        reader = Reader(self._document, base_url, _revealed(variables))
         self.hidden = tuple(reader.hidden)
 
-        credentials = Credentials(self._document, reader.endpoints, headers, auth)
+        credentials = Credentials(
+            self._document, reader.endpoints, headers, auth, secrets_among(variables)
+        )
         is_shared = credentials.varies_by_run or any(
             isinstance(value, FromContext) for value in (supply or {}).values()
         )
@@ -121,7 +126,8 @@ class HttpController(Controller):
             response_judge=judge if check_responses else None,
         )
 
-        schemas, filled = Schemas(self._document), credentials.slots | connection.slots
+        schemas = Schemas(self._document)
+        filled = credentials.slots | connection.slots | query_slots(base_url or "")
         layouts = [Arguments(endpoint, schemas, filled) for endpoint in reader.endpoints]
         offered = {
             _operation(function, layout, caller, schema_budget): layout
@@ -174,7 +180,7 @@ def _load(
     allow_refs: Iterable[Location],
     connection: Connection,
     base_url: str | None,
-    headers: Mapping[str, Secret],
+    headers: Headers,
 ) -> Document:
     download = partial(connection.download, api=base_url, headers=fixed_headers(headers))
     allowed = [allow_refs] if isinstance(allow_refs, str | os.PathLike) else allow_refs
@@ -191,8 +197,8 @@ def _operation(function: str, layout: Arguments, caller: Caller, budget: int) ->
     operation = Operation(
         function,
         endpoint.description,
-        lambda: layout.aliases.accepted(),
-        compact_parameters=lambda: compact(layout.aliases.offered(), budget),
+        lambda: layout.schema,
+        compact_parameters=lambda: compact(layout.schema, budget),
         execute=execute,
         check=partial(caller.check, layout),
         read_only=is_safe,
@@ -214,6 +220,14 @@ def _base_url(base_url: str | None, client: httpx.AsyncClient | None) -> str | N
     if url and not is_web_url(url):
         raise ConfigurationError("base_url= must be a full URL, such as https://example.com/v1.")
     return url or None
+
+
+def _revealed(variables: Mapping[str, str | SecretStr]) -> dict[str, str]:
+    if any(isinstance(value, FromContext) for value in variables.values()):
+        raise ConfigurationError(
+            "server_variables= cannot change from run to run. Build a controller for each server."
+        )
+    return {name: resolved(value) for name, value in variables.items()}
 
 
 def _check_limits(timeout: float | None, max_response_bytes: int, schema_budget: int) -> None:

@@ -1,7 +1,7 @@
 """The application's headers and credentials, put on a request after the model's values."""
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,9 +17,11 @@ from .document import Document
 from .endpoints import Endpoint
 from .problems import Flaw, below
 from .reader import TOKEN
+from .urls import without_secrets
 
 Secret = str | SecretStr | FromContext
 Credential = Secret | tuple[Secret, Secret] | httpx.Auth
+Headers = Mapping[str, Secret] | FromContext
 
 
 def spellings(value: str) -> list[str]:
@@ -38,12 +40,17 @@ def spellings(value: str) -> list[str]:
 class Grant:
     """What the application adds to one request."""
 
+    # The declared path, which errors and logs show: the real one may hold a secret.
+    route: str = ""
     values: dict[Slot, str] = field(default_factory=dict)
     auth: httpx.Auth | None = None
     secrets: list[str] = field(default_factory=list)
 
     def located(self, location: str) -> dict[str, str]:
         return {name: value for (where, name), value in self.values.items() if where == location}
+
+    def shown(self, url: httpx.URL) -> str:
+        return f"{self.route} at {url.netloc.decode()}" if self.route else without_secrets(url)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ class _Scheme:
 
 
 def checked_headers(headers: Mapping[str, Secret]) -> dict[str, Secret]:
+    if not isinstance(headers, Mapping):
+        raise ConfigurationError("headers= must give a dict of names and values.")
     for name, value in headers.items():
         if not isinstance(name, str) or not TOKEN.fullmatch(name):
             raise ConfigurationError("headers= has a key that is not a header's name.")
@@ -67,15 +76,18 @@ class Credentials:
         self,
         document: Document,
         endpoints: Sequence[Endpoint],
-        headers: Mapping[str, Secret],
+        headers: Headers,
         auth: httpx.Auth | Mapping[str, Credential] | None,
+        secrets: Collection[str],
     ) -> None:
         if not isinstance(auth, httpx.Auth | Mapping | None):
             raise ConfigurationError(
                 "auth= takes an httpx.Auth, or a dict from the document's security schemes to "
                 f"credentials. Its schemes: {', '.join(_declared(document)[0]) or 'none'}."
             )
-        self._headers = headers
+        self._headers = headers if isinstance(headers, Mapping) else {}
+        self._run_headers = None if isinstance(headers, Mapping) else headers
+        self._secrets = secrets
         self._auth = auth if isinstance(auth, httpx.Auth) else None
         self._given = dict(auth) if isinstance(auth, Mapping) else {}
         self._schemes = {name: _scheme(document, name) for name in self._given}
@@ -101,13 +113,15 @@ class Credentials:
 
     @property
     def varies_by_run(self) -> bool:
-        values = [*self._headers.values(), *self._given.values()]
+        values = [self._run_headers, *self._headers.values(), *self._given.values()]
         return any(isinstance(part, FromContext) for value in values for part in _parts(value))
 
     def grant(self, endpoint: Endpoint) -> Grant:
         """The values for one call in the current run."""
-        grant = Grant(auth=self._auth, secrets=[*secrets_among(self._headers)])
-        for name, value in self._headers.items():
+        source = self._run_headers or self._headers
+        secrets = [*self._secrets, *secrets_among({"headers": source})]
+        grant = Grant(endpoint.path, auth=self._auth, secrets=secrets)
+        for name, value in checked_headers(resolved(source)).items():
             text = grant.values["header", name] = _text(value, f"The header {name!r}")
             if name in ("authorization", "cookie") or ("header", name) in self._key_slots:
                 grant.secrets += spellings(text)
@@ -159,8 +173,10 @@ def _parts(credential: Any) -> Sequence[Any]:
     return credential if is_pair else [credential]
 
 
-def fixed_headers(headers: Mapping[str, Secret]) -> dict[str, str]:
+def fixed_headers(headers: Headers) -> dict[str, str]:
     """Those that are known outside a run."""
+    if isinstance(headers, FromContext):
+        return {}
     return {
         name: _text(value, name)
         for name, value in headers.items()

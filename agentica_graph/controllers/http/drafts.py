@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from ...errors import ArgumentError, InvalidArguments
 from ...jsonvalue import JsonObject, dumps, input_path
 from . import media
-from .arguments import Arguments, slot
+from .arguments import Arguments, query_slots, slot
 from .bodies import encode_body, joined
 from .endpoints import Parameter, Style
 from .reader import PLACEHOLDER
@@ -40,7 +40,6 @@ def cookie_escaped(text: str) -> str:
 def draft_request(layout: Arguments, arguments: JsonObject) -> Draft:
     """Raises `InvalidArguments` for values that cannot be sent as they are meant."""
     endpoint = layout.endpoint
-    arguments = layout.aliases.restore(arguments)
     draft = Draft(endpoint.method)
     errors: list[ArgumentError] = []
 
@@ -114,6 +113,7 @@ def _own_pairs(found: list[Pair], parameter: Parameter, layout: Arguments) -> li
     """An exploded object's keys become names, which must not pose as another's."""
     location = "cookie" if parameter.location == "cookie" else "query"
     others = {slot(other.location, other.name) for other in layout.endpoint.parameters}
+    others |= query_slots(layout.endpoint.path)
     others = (others | set(layout.filled)) - {(location, parameter.name)}
     for key, _ in found:
         if (location, unquote(key)) in others:

@@ -1,5 +1,6 @@
 """Sort media types by how their content is written."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -48,7 +49,8 @@ def concrete(media_type: str, schema: object) -> str:
     """The type to send where a document names a range, such as `*/*`."""
     name = essence(media_type)
     if "*" not in name:
-        return media_type.strip()
+        # Text is always written as UTF-8, so it must not be labelled otherwise.
+        return re.sub(r'(?i)(?<=charset=)(?!"?utf-8)[^;]*', "utf-8", media_type.strip())
     if name.startswith("text/"):
         return "text/plain"
     if name.startswith("multipart/"):

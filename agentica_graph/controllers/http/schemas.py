@@ -26,6 +26,7 @@ from .subschemas import (
 
 _ANNOTATIONS = ("description", "title", "default", "examples", "deprecated")
 _KEPT_BESIDE_REF = ("$ref", "description", "nullable", "x-nullable")
+_SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}]")
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,11 @@ class Schemas:
                 required.remove(name)
         if required:
             schema["required"] = required
+        left_out = use.read_only & self._document.members(node, "properties", place).keys()
+        if left_out and schema.get("additionalProperties") is not False:
+            # Refused by pattern, since all that is in `properties` is offered.
+            names = "|".join(_SPECIAL.sub(r"\\\g<0>", name) for name in sorted(left_out))
+            schema.setdefault("patternProperties", {})[f"^({names})$"] = False
 
     def _add_combinations(self, schema: JsonObject, node: JsonObject, place: str, use: Use) -> None:
         is_base, use = use.as_base, replace(use, as_base=False)

@@ -1,5 +1,6 @@
 """Write a value in one of OpenAPI's parameter styles."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
@@ -30,7 +31,7 @@ def escaped(text: str) -> str:
 
 def escaped_but_reserved(text: str) -> str:
     """For `allowReserved`. What would end the value or change its meaning is still escaped."""
-    return quote(text, safe=":/?@!$'()*,=%")
+    return re.sub("%(?![0-9A-Fa-f]{2})", "%25", quote(text, safe=":/?@!$'()*,=%"))
 
 
 def single(name: str, value: Any, style: Style, escape: Escape) -> str:

@@ -33,6 +33,20 @@ _CLIENT_OPTIONS: dict[str, Any] = {"cache": None, "validate_tool_results": False
 # An image is one event, and may be far larger than the SDK's default allows.
 _LARGEST_EVENT = 64 * 2**20
 _PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
+_OPTION = re.compile(r"(?<!\S)--([\w-]+)[ =]([^\s-]\S*)")
+
+_secrets_in_urls: set[str] = set()
+
+
+def _mask_logged_url(record: logging.LogRecord) -> bool:
+    """The SDK and its HTTP client log a server's URL, and a key may be in it."""
+    if _secrets_in_urls:
+        record.msg, record.args = redact(record.getMessage(), _secrets_in_urls.copy()), ()
+    return True
+
+
+for _name in ("httpx2", "mcp.client.streamable_http"):
+    logging.getLogger(_name).addFilter(_mask_logged_url)
 
 
 @dataclasses.dataclass
@@ -78,8 +92,9 @@ class Endpoint:
 class StdioEndpoint(Endpoint):
     def secrets(self) -> set[str]:
         env = self._server.env or {}
+        named = env | dict(_OPTION.findall(" ".join(self._server.args)))
         # With a whole environment come PWD and DESKTOP_SESSION, whose values belong in results.
-        candidates = {name: value for name, value in env.items() if not _is_setting(name, value)}
+        candidates = {name: value for name, value in named.items() if not _is_setting(name, value)}
         words = " ".join([*self._server.args, *env.values()])
         return secrets_among(candidates) | set(_PASSWORD_IN_URL.findall(words))
 
@@ -127,6 +142,7 @@ class HttpEndpoint(Endpoint):
             )
         named_sse = self._url.path.rstrip("/").endswith("/sse")
         self._sse = transport == "sse" if transport else named_sse
+        _secrets_in_urls.update(filter(None, self.secrets()))
 
     def secrets(self) -> set[str]:
         password = unquote(self._url.password or "")

@@ -33,9 +33,8 @@ class Connections:
         self._headers = headers
         self._connect_timeout = connect_timeout
         self._connections: dict[frozenset[tuple[str, str]], Connection] = {}
-        self.per_run = isinstance(headers, FromContext) or any(
-            isinstance(value, FromContext) for value in headers.values()
-        )
+        values = headers.values() if isinstance(headers, Mapping) else [headers]
+        self.per_run = any(isinstance(value, FromContext) for value in values)
 
     def secrets(self) -> set[str]:
         return self._endpoint.secrets() | secrets_among({"headers": self._headers})

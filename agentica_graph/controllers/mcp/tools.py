@@ -8,6 +8,7 @@ import anyio
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError
 from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolAnnotations
+from pydantic import ValidationError
 
 from ...errors import OutcomeUnknown
 from ...jsonvalue import JsonObject, dumps
@@ -43,6 +44,8 @@ async def call_tool(
         if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
             raise ConnectionError("Could not connect to the server.") from None
         raise unanswered(str(error)) from None
+    except ValidationError:
+        raise unanswered("what it sent is no valid MCP result") from None
     raise unanswered(f"{timeout:g} seconds passed")
 
 
