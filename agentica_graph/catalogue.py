@@ -23,6 +23,12 @@ class Catalogue:
         self._by_name = {operation.name: operation for operation in self.operations}
         self._by_identity = {(each.controller, each.function): each for each in self.operations}
 
+    def check_schemas(self) -> None:
+        """Other schemas come from outside: a flaw there costs only that function's calls."""
+        for operation in self.operations:
+            if operation.protocol == "class":
+                validator_for(operation)
+
     def named(self, name: str) -> Operation | None:
         return self._by_name.get(name)
 
@@ -38,11 +44,11 @@ class Controllers:
 
     def __init__(self, controllers: Iterable[Controller]) -> None:
         self._controllers = _checked(controllers)
-        self._catalogues: dict[tuple[int, ...], Catalogue] = {}
-        for operation in self.catalogue().operations:
-            # Other schemas come from outside: a flaw there costs that one function its calls.
-            if operation.protocol == "class":
-                validator_for(operation)
+        # A server makes an agent for each conversation, so agents with the same controllers share
+        # their catalogues. The first controller holds them, and they go when it does.
+        holder = vars(self._controllers[0]) if self._controllers else {}
+        self._catalogues: dict[tuple[int, ...], Catalogue] = holder.setdefault("_catalogues", {})
+        self.catalogue().check_schemas()
 
     def __iter__(self) -> Iterator[Controller]:
         return iter(self._controllers)

@@ -1,7 +1,7 @@
 """Plans: functions that lay nodes and edges on an empty builder."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 from langgraph.graph import END, START
 
@@ -97,11 +97,11 @@ def _route(
     builder: GraphBuilder, source: str, router: Callable[[Any], str], targets: dict[str, str]
 ) -> None:
     """Add conditional edges. "answered" and "stuck" lead to the same places from every node."""
-    conditions = get_args(get_type_hints(router)["return"])
+    conditions = get_args(router.__annotations__["return"])
     endings = {"answered": END, "stuck": "give_up"}
     edges: dict[Hashable, str] = {
         condition: target
         for condition, target in (targets | endings).items()
         if condition in conditions
     }
-    builder.add_conditional_edges(source, router, edges)
+    builder.add_conditional_edges(source, routing.Inline(router), edges)

@@ -1,6 +1,9 @@
 """The routers. Each reads the state and names a condition; a plan says where that leads."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
+
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from .histories import is_answer, this_turn
 from .state import State
@@ -16,6 +19,21 @@ __all__ = [
     "route_after_summary",
     "route_after_validate",
 ]
+
+
+class Inline(Runnable[Any, str]):
+    """A router that is called on the spot. Under `ainvoke`, LangGraph sends a plain function to a
+    thread, which costs far more than the routing."""
+
+    def __init__(self, router: Callable[[Any], str]) -> None:
+        self.name = router.__name__
+        self._router = router
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> str:
+        return self._router(input)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> str:
+        return self._router(input)
 
 
 def route_after_receive(state: State) -> Literal["not ready", "functions pending", "stack empty"]:

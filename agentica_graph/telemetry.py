@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp
@@ -80,8 +80,17 @@ def note_outcome(span: Span, operation: Operation, arguments: Any, outcome: Json
         span.set_attribute("gen_ai.tool.call.result", dumps(outcome.get("value")))
 
 
+def _span(
+    name: str, attributes: JsonObject, kind: SpanKind = SpanKind.INTERNAL
+) -> AbstractContextManager[Span]:
+    is_traced = not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+    if is_traced or logger.isEnabledFor(logging.DEBUG):
+        return _observed(name, attributes, kind)
+    return nullcontext(trace.INVALID_SPAN)
+
+
 @contextmanager
-def _span(name: str, attributes: JsonObject, kind: SpanKind = SpanKind.INTERNAL) -> Iterator[Span]:
+def _observed(name: str, attributes: JsonObject, kind: SpanKind) -> Iterator[Span]:
     started = time.perf_counter()
     # An exception's message may quote content, so only its type is recorded.
     with _tracer.start_as_current_span(

@@ -16,7 +16,7 @@ from .assembly import Assembly, completion_of
 from .exchange import Reply
 
 
-async def reported(
+def reported(
     model: BaseChatModel, body: JsonObject, chunks: AsyncGenerator[JsonObject]
 ) -> AsyncGenerator[JsonObject]:
     """Pass the chunks on, reporting them as a run of the model."""
@@ -30,11 +30,16 @@ async def reported(
         config.get("metadata"),
         {"ls_provider": "openai", "ls_model_name": body["model"], **(model.metadata or {})},
     )
+    return _reporting(manager, model, body, chunks) if manager.handlers else chunks
+
+
+async def _reporting(
+    manager: AsyncCallbackManager,
+    model: BaseChatModel,
+    body: JsonObject,
+    chunks: AsyncGenerator[JsonObject],
+) -> AsyncGenerator[JsonObject]:
     async with aclosing(chunks):
-        if not manager.handlers:
-            async for chunk in chunks:
-                yield chunk
-            return
         [run] = await manager.on_chat_model_start(
             {"name": model.get_name()},
             [convert_to_messages(body["messages"])],

@@ -5,7 +5,7 @@ LangChain's own path completes cut-off arguments and drops vendor fields, at twi
 
 import json
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from functools import cache, partial
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import httpx2
 import openai
 from langchain_openai import ChatOpenAI
+from pydantic_core import to_json
 
 from ..concurrency import LoopLocal
 from ..controllers.redaction import redact
@@ -25,7 +26,7 @@ from .models import secrets_of
 
 # The wait for a reply is bounded by the vendor, which keep-alive bytes do not fool.
 _CONNECT_TIMEOUT = httpx2.Timeout(None, connect=10)
-_SDK_OPTIONS = ("extra_headers", "extra_query", "timeout")
+_SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 _EXCERPT = 300
 
@@ -55,7 +56,10 @@ class OpenAITransport:
     def __init__(self, model: ChatOpenAI, options: Mapping[str, Any]) -> None:
         self._model = model
         settings = {**model.asdict(), **options}
-        self._options = {key: settings.pop(key) for key in _SDK_OPTIONS if key in settings}
+        self._options: Any = {
+            name: settings.pop(key) for key, name in _SDK_OPTIONS.items() if key in settings
+        }
+        self._options["security"] = {"bearer_auth": True}  # the API key, and never an admin key
         if model.request_timeout is None:
             self._options.setdefault("timeout", _CONNECT_TIMEOUT)
         for key in ("_type", "model_name", "extra_body"):
@@ -88,40 +92,41 @@ class OpenAITransport:
     def retries_itself(self, started: bool) -> bool:
         return False
 
-    async def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
-        if self._model.rate_limiter:
-            await self._model.rate_limiter.aacquire()
-        async with aclosing(reported(self._model, body, self._receive(body))) as chunks:
-            async for chunk in chunks:
-                yield chunk
+    def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
+        return reported(self._model, body, self._receive(body))
 
     async def _receive(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
+        if self._model.rate_limiter:
+            await self._model.rate_limiter.aacquire()
         client = await self._client_for_this_loop()
         try:
-            # In `extra_body` the messages skip the SDK's slow walk over every typed parameter.
-            async with client.chat.completions.with_streaming_response.create(
-                model=body["model"],
-                messages=[],
-                stream=body.get("stream", False),
-                extra_body=body,
-                **self._options,
-            ) as response:
+            # As bytes, the messages skip the SDK's slow walk over every typed parameter.
+            response = await client.post(
+                "/chat/completions",
+                content=to_json(body),
+                cast_to=httpx2.Response,
+                stream=True,
+                options=self._options,
+            )
+            async with aclosing(response):
                 if "json" in response.headers.get("content-type", ""):
-                    yield self._checked(json.loads(await response.read()), client, is_whole=True)
+                    yield self._checked(json.loads(await response.aread()), client, is_whole=True)
                     yield END
                     return
-                stray: str | None = ""
-                async for line in response.iter_lines():
-                    if not line.startswith("data:"):
-                        if stray is not None and len(stray) < _EXCERPT and line[:1] != ":":
-                            stray += line
-                    elif (data := line[5:].strip()) == "[DONE]":
-                        yield END
-                    elif data:
-                        stray = None
-                        yield self._checked(json.loads(data), client, is_whole=False)
+                stray: bytes | None = b""
+                async for lines in _whole_lines(response.aiter_bytes()):
+                    for line in lines:
+                        if not line.startswith(b"data:"):
+                            if stray is not None and len(stray) < _EXCERPT and line[:1] != b":":
+                                stray += line
+                        elif (data := line[5:].strip().decode()) == "[DONE]":
+                            yield END
+                        elif data:
+                            stray = None
+                            yield self._checked(json.loads(data), client, is_whole=False)
                 if stray:
-                    raise ValueError(f"this is not a chat completion: {stray[:_EXCERPT]}")
+                    excerpt = stray[:_EXCERPT].decode(errors="replace")
+                    raise ValueError(f"this is not a chat completion: {excerpt}")
         except (openai.OpenAIError, httpx2.HTTPError, ValueError) as error:
             secrets = self._secrets(client)
             is_clean = redact(str(error), secrets) == str(error)
@@ -151,7 +156,7 @@ class OpenAITransport:
         )
 
     def _secrets(self, client: openai.AsyncOpenAI) -> list[str]:
-        tables = (self._options.get("extra_headers"), self._options.get("extra_query"))
+        tables = (self._options.get("headers"), self._options.get("params"))
         return [client.api_key, *secrets_of(self._model, *tables)]
 
     async def _client_for_this_loop(self) -> openai.AsyncOpenAI:
@@ -165,3 +170,13 @@ class OpenAITransport:
             client = model.root_async_client.with_options(http_client=pool, max_retries=0)
             held = self._client = pool, client
         return held[1]
+
+
+async def _whole_lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
+    """Split as bytes: as text, a U+2028 inside a JSON string would count as a line's end."""
+    unfinished = b""
+    async for piece in pieces:
+        lines = (unfinished + piece).splitlines()
+        unfinished = b"" if piece.endswith((b"\n", b"\r")) or not lines else lines.pop()
+        yield lines
+    yield [unfinished]

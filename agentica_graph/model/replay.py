@@ -10,9 +10,11 @@ from itertools import groupby
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pydantic_core import to_json
+
 from ..content import to_openai
 from ..histories import UNKNOWN_TIME
-from ..jsonvalue import JsonObject, dumps
+from ..jsonvalue import JsonObject
 from ..operations import tool_name
 from ..schema.parsing import UnreadableArguments, parse_arguments
 from .exchange import Feedback, Request, ToolCall
@@ -138,10 +140,15 @@ def _local_time(created_at: str, timezone: str) -> str:
     return f"[{sent:%a %Y-%m-%d %H:%M}]"
 
 
+def _text(stored: Any) -> str:
+    """Every request writes each past result again, and this is several times faster than `json`."""
+    return to_json(stored).decode()
+
+
 def _answered(execute: JsonObject) -> Feedback:
     call = ToolCall(
         name=_tool_name(execute["operation"]["name"]),
-        arguments=dumps(execute["arguments"]),
+        arguments=_text(execute["arguments"]),
         id=execute.get("call_id") or execute["id"],
         vendor_fields=execute.get("vendor_fields") or {},
     )
@@ -153,7 +160,7 @@ def _answered(execute: JsonObject) -> Feedback:
         result = {"note": _REPEATED, "result": result}
     elif not execute["success"] and not (isinstance(result, dict) and "status" in result):
         result = {"error": result}
-    return Feedback(call, dumps(result), execute.get("assistant") or {})
+    return Feedback(call, _text(result), execute.get("assistant") or {})
 
 
 _ROUTINE_HEADERS = frozenset(

@@ -1,5 +1,7 @@
 """Ask a model that supports tool calls."""
 
+from functools import lru_cache
+
 from ..operations import Operation
 from .exchange import Reply, Request, Send
 from .manner import Manner
@@ -23,8 +25,13 @@ async def ask(request: Request, send: Send, manner: Manner) -> Reply:
 
 def listing(operation: Operation) -> str:
     """One line of the catalogue."""
-    description = " ".join(operation.description[: DESCRIPTION_LIMIT * 2].split())
+    return _line(operation.name, operation.description, operation.method, operation.path)
+
+
+@lru_cache(maxsize=16_384)
+def _line(name: str, description: str, method: str | None, path: str | None) -> str:
+    description = " ".join(description[: DESCRIPTION_LIMIT * 2].split())
     if len(description) > DESCRIPTION_LIMIT:
         description = description[:DESCRIPTION_LIMIT].rsplit(" ", 1)[0] + " ..."
-    route = f" ({operation.method} {operation.path})" if operation.method else ""
-    return f"- {operation.name}{route}: {description}".rstrip(": ")
+    route = f" ({method} {path})" if method else ""
+    return f"- {name}{route}: {description}".rstrip(": ")

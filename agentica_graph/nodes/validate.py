@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 from ..approval import screened
 from ..concurrency import gather
 from ..context import NodeContext
-from ..routing import unsettled
+from ..routing import Inline, unsettled
 from ..saver import unsaved
 from ..state import Call, State, Update
 from .check import check_call
@@ -54,7 +54,7 @@ def _feedback_graph() -> StateGraph[Calls, Any, Calls, Calls]:
     builder.add_node(correct)
     builder.add_edge(START, "check")
     builder.add_conditional_edges(
-        "check", route_after_check, {"invalid": "correct", "valid or out of attempts": END}
+        "check", Inline(route_after_check), {"invalid": "correct", "valid or out of attempts": END}
     )
     builder.add_edge("correct", "check")
     return builder

@@ -7,7 +7,7 @@ import pytest
 from agentica_graph import Agentica, ConfigurationError, TokenUsage, Vendor, build_graph
 from agentica_graph.testing import ScriptedModel, calls, says, selects
 from tests.office import mails, saved
-from tests.wire import ModelServer, chunks_of
+from tests.wire import ModelServer, chunks_of, delta
 
 
 def held_back(heard):
@@ -161,3 +161,9 @@ def test_only_text_for_the_user_enters_the_messages_stream(office, kind):
     assert [each for each in events if each not in ("request", "response")] == [
         *("userMessage", "call", "validate", "call", "execute", "cancel", "describe")
     ]
+
+
+def test_unicode_line_separators_in_streamed_text_are_kept():
+    chunk = json.dumps(delta("stop", content="one\u2028two\x85three"), ensure_ascii=False)
+    with ModelServer([chunk, "[DONE]"]) as server:
+        assert Agentica(server.model(), []).conversate("Hi").text == "one\u2028two\x85three"
