@@ -46,8 +46,9 @@ class Controllers:
         self._controllers = _checked(controllers)
         # A server makes an agent for each conversation, so agents with the same controllers share
         # their catalogues. The first controller holds them, and they go when it does.
-        holder = vars(self._controllers[0]) if self._controllers else {}
-        self._catalogues: dict[tuple[int, ...], Catalogue] = holder.setdefault("_catalogues", {})
+        self._catalogues: dict[tuple[int, ...], Catalogue] = (
+            self._controllers[0].catalogues if self._controllers else {}
+        )
         self.catalogue().check_schemas()
 
     def __iter__(self) -> Iterator[Controller]:

@@ -29,6 +29,7 @@ class Controller:
                 f"A controller's first argument is its name, such as 'shop', not {name!r}."
             )
         self.name = name
+        self.catalogues: dict[tuple[int, ...], Any] = {}  # kept here for the agents that use it
         self._supply = dict(supply or {})
         operations = tuple(operations)
         self.operations = operations

@@ -51,7 +51,9 @@ async def _outcome(call: Call, operation: Operation, ctx: NodeContext) -> JsonOb
     except InvalidArguments as error:
         message = f"The function refused the arguments: {error}"
         return {"refusal": to_json({"message": message, "errors": error.errors})}
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from None  # the turn was cancelled, not just the function
         if not deadline.expired():
             return _raised(error, operation, ctx)
         cause = f"it timed out after {limits.call_seconds:g} seconds"

@@ -144,6 +144,15 @@ def test_the_model_gets_an_errors_type_and_message_or_the_applications_words():
     assert "hunter2" not in model.requests[1].text + json.dumps(turn.to_json())
 
 
+@pytest.mark.parametrize("error", [asyncio.CancelledError, SystemExit, StopAsyncIteration])
+def test_a_function_cannot_end_the_turn_by_what_it_raises(error):
+    async def leave() -> None:
+        raise error
+
+    turn, _ = call_once(leave, says("It failed."))
+    assert (executes(turn)[0].value["name"], turn.text) == (error.__name__, "It failed.")
+
+
 def test_a_refusal_by_the_function_shares_the_budget_of_attempts():
     def pick() -> None:
         raise InvalidArguments("Not that one.")
