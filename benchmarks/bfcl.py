@@ -177,7 +177,7 @@ def main():
     if todo:
         with endpoint(options) as (url, name, key), path.open("a", encoding="utf-8") as file:
             settings = {"temperature": 0, "max_tokens": options.max_tokens, "timeout": 900}
-            model = ChatOpenAI(base_url=url, model=name, api_key=key, max_retries=0, **settings)
+            model = ChatOpenAI(base_url=url, model=name, api_key=key, **settings)
             for case, arm in todo:
                 results[case["id"], arm] = run(case, arm, model)
                 print(json.dumps(results[case["id"], arm]), file=file, flush=True)
