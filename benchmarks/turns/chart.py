@@ -9,7 +9,7 @@ from .rows import Row, figure
 
 _GREY, _BLUE = "#757d89", "#3f7bea"
 _PANEL_WIDTH, _PANEL_HEIGHT = 440, 142
-_NAME_WIDTH, _BAR_WIDTH, _LINE = 112, 250, 20
+_NAME_WIDTH, _BAR_WIDTH, _LINE = 126, 236, 20
 
 
 def chart(rows: Sequence[Row]) -> str:

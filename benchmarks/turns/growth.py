@@ -27,7 +27,7 @@ def long(bench: Bench) -> Iterator[Row]:
         samples = bench.rotate(workers, 10, fresh=False)
     label = _label(turns, "turns")
     yield _grown(f"{label}, CPU of the last, ms", medians(samples, "cpu"))
-    yield _grown(f"{label}, added MB", _added(samples, idle))
+    yield _grown(f"{label}, added MB", _added(samples, idle), _work(turns, 1))
     yield stored(sizes["large"], workers["large"].stored_megabytes())
 
 
@@ -39,7 +39,7 @@ def _functions(bench: Bench, size: int) -> Iterator[Row]:
     yield _grown(f"{label}, CPU a turn, ms", medians(samples, "cpu"))
     yield _grown(f"{label}, CPU with opening, ms", medians(samples, "cpu_with_opening"))
     idle = dict.fromkeys(samples, samples["idle"][-1]["memory"])
-    yield _grown(f"{label}, added MB", _added(samples, idle))
+    yield _grown(f"{label}, added MB", _added(samples, idle), _work(size, sizes["idle"]))
 
 
 def _conversations(bench: Bench, size: int) -> Iterator[Row]:
@@ -49,7 +49,7 @@ def _conversations(bench: Bench, size: int) -> Iterator[Row]:
         samples = {name: [bench.turn(workers[name], conversations=sizes[name])] for name in sizes}
     label = _label(size, "conversations at once")
     yield _grown(f"{label}, CPU ms", medians(samples, "cpu_with_opening"))
-    yield _grown(f"{label}, added MB", _added(samples, idle))
+    yield _grown(f"{label}, added MB", _added(samples, idle), _work(size, 1))
 
 
 def _calls(bench: Bench, size: int) -> Iterator[Row]:
@@ -73,8 +73,13 @@ def _added(samples: Mapping[str, list[Sample]], idle: Mapping[str, float]) -> di
     return {label: taken[-1]["memory"] - idle[label] for label, taken in samples.items()}
 
 
-def _grown(label: str, values: Mapping[str, float]) -> Row:
+def _work(size: int, at_rest: int) -> float:
+    """How much the work grows, less what the worker at rest already holds."""
+    return round((size * _FACTOR - at_rest) / (size - at_rest), 2)
+
+
+def _grown(label: str, values: Mapping[str, float], work: float = _FACTOR) -> Row:
     small, large = values["small"], values["large"]
     ratio = large / small if small > 0 else None
-    is_met = None if ratio is None else ratio <= _FACTOR
-    return Row("growth", label, {"Smaller": small, "Larger": large}, ratio, f"≤ {_FACTOR}x", is_met)
+    is_met = None if ratio is None else ratio <= work
+    return Row("growth", label, {"Smaller": small, "Larger": large}, ratio, f"≤ {work:g}x", is_met)
