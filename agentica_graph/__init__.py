@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from .controllers.per_run import FromContext
     from .errors import (
         AgenticaError,
-        ArgumentError,
         ConfigurationError,
         InvalidArguments,
         ModelError,
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 _MODULES = {
     "Agentica": "agent",
     "AgenticaError": "errors",
-    "ArgumentError": "errors",
     "ClassController": "controllers.classes",
     "Config": "config",
     "ConfigurationError": "errors",
@@ -69,7 +67,6 @@ _MODULES = {
 __all__ = [
     "Agentica",
     "AgenticaError",
-    "ArgumentError",
     "ClassController",
     "Config",
     "ConfigurationError",

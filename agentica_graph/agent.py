@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -18,6 +17,7 @@ from .controllers.base import Controller
 from .conversation import Context, Conversation, checked_input
 from .displayed import Displayed, DisplayedList
 from .driver import AsyncDriver, SyncDriver
+from .errors import ConfigurationError
 from .events import EventType
 from .graph import build_graph
 from .histories import History, short_id, typed
@@ -168,9 +168,13 @@ class Agentica(Displayed):
         return f"<{type(self).__name__}: {len(self.operations)} operations>"
 
     def _look(self) -> None:
-        # An async saver refuses to be read from its own loop without `await`.
-        with suppress(asyncio.InvalidStateError):
+        try:
             run_now(self._conversation.look(self._sync))
+        except asyncio.InvalidStateError:  # an async saver, on its own loop
+            if not self._conversation.is_seen:
+                raise ConfigurationError(
+                    "With an async checkpointer, call `await agent.aget_state()` first."
+                ) from None
 
 
 class MicroAgentica(Agentica):

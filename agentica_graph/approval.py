@@ -1,11 +1,11 @@
 """Calls that wait for a person, and that person's decisions."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langgraph.types import Interrupt
 
+from .concurrency import wants_second_argument
 from .config import Config
 from .errors import ConfigurationError
 from .histories import OperationRef, Record
@@ -56,7 +56,7 @@ def screened(call: Call, operation: Operation | None, config: Config) -> Call:
     if not callable(config.approve):
         return approved(call) if operation.read_only else call
     given = (operation, parse_arguments(call["arguments"]))
-    takes_arguments = len(inspect.signature(config.approve).parameters) > 1
+    takes_arguments = wants_second_argument(config.approve, "arguments")
     return call if config.approve(*given[: 1 + takes_arguments]) else approved(call)
 
 

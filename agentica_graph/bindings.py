@@ -19,4 +19,4 @@ class Bindings:
     # A plan's choices, which the nodes follow.
     initializes: bool = False
     offers_everything: bool = False
-    tells_results: bool = True
+    describes: bool = True

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from .errors import ArgumentError
+from .errors import ArgumentIssue
 from .histories import new_id
 from .jsonvalue import JsonObject, dumps, to_json
 from .model.exchange import Feedback, ToolCall
@@ -45,7 +45,7 @@ def corrected(call: Call, written: ToolCall, assistant: JsonObject) -> Call:
 
 
 def refused(
-    call: Call, error: str, message: str, errors: Sequence[ArgumentError] = (), *, retry: int
+    call: Call, error: str, message: str, errors: Sequence[ArgumentIssue] = (), *, retry: int
 ) -> Call:
     """Count a failed attempt. The call awaits a correction if any attempts are left."""
     attempt: Attempt = {
@@ -66,6 +66,12 @@ def refused(
         "attempts": attempts,
         "status": "invalid" if len(attempts) < retry else "failed",
     }
+
+
+def question_in(calls: Sequence[Call]) -> str:
+    """What the model asked the user in place of correcting calls."""
+    questions = (call["question"] for call in calls if call["status"] == "asked")
+    return "\n\n".join(dict.fromkeys(questions))
 
 
 def raw_text(arguments: JsonObject | str) -> str:
@@ -94,7 +100,7 @@ def feedback_on(attempts: Sequence[Attempt], *, has_siblings: bool = False) -> l
     return feedback
 
 
-def _error_lines(errors: Sequence[ArgumentError], seen: set[tuple[str, str]]) -> Iterator[str]:
+def _error_lines(errors: Sequence[ArgumentIssue], seen: set[tuple[str, str]]) -> Iterator[str]:
     """A line for each error, but where many items of a list share one, the rest are counted."""
     counts = Counter[tuple[str, str]]()
     for error in errors:

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import contextvars
 import inspect
+import os
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from concurrent.futures import Future
@@ -31,10 +32,25 @@ def background_loop() -> asyncio.AbstractEventLoop:
 def _start_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="agentica-graph", daemon=True).start()
-    atexit.register(
-        lambda: asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop).result()
-    )
     return loop
+
+
+@atexit.register
+def _close_resources() -> None:
+    if _start_loop.cache_info().currsize:
+        loop = _start_loop()
+        asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop).result()
+
+
+def _forget_loop() -> None:
+    """A forked child has the loop, but not the thread that runs it."""
+    global _starting
+    _starting = threading.Lock()
+    _start_loop.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_loop)
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -117,6 +133,14 @@ def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
         type(function).__call__
     )
+
+
+def wants_second_argument(function: Callable[..., Any], name: str) -> bool:
+    """In `def node(state, limit=5)` the second parameter is the author's own, and not ours."""
+    others = list(inspect.signature(function).parameters.values())[1:]
+    if not others or others[0].kind > inspect.Parameter.POSITIONAL_OR_KEYWORD:
+        return False
+    return others[0].default is inspect.Parameter.empty or others[0].name == name
 
 
 def _start_thread(job: _Job) -> None:

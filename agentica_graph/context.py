@@ -180,6 +180,8 @@ class NodeContext:
             history |= {"type": "describe", "executes": [each["id"] for each in self.visit.untold]}
         elif reply.calls:
             history["interim"] = True
+        if self._bindings.initializes and self._state.get("ready"):
+            history["ready"] = True  # or a restored conversation would initialize again
         if reply.vendor_fields and not reply.calls:
             history["assistant"] = reply.vendor_fields
         return Update(histories=[{**history, "id": reply.shown_as or history["id"]}])

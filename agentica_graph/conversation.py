@@ -1,11 +1,12 @@
 """Run turns on one thread, safely: one at a time, and with a record of whatever ran."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from langgraph.graph import START
-from langgraph.types import Command
+from langgraph.types import Command, StateSnapshot
 
 from .approval import Decisions, check_decisions, pending_in
 from .content import UserContent, text_of, to_contents
@@ -34,15 +35,22 @@ class Conversation:
         self._start = start
         self._last_seen: State = {}
         self._last_interrupts: Any = ()
+        self.is_seen = False
+        # Stores the edits made to the latest step, if the turn is being stepped through.
+        self.store_edits: Callable[[Driver], Awaitable[None]] | None = None
 
     async def send(self, driver: Driver, prompt: UserContent, context: Context) -> Turn:
         input = checked_input(prompt)
         async with driver.locked():
+            self.store_edits = None
             await self.store_start(driver)
             return await self._finish(driver, input, context)
 
     async def resume(self, driver: Driver, approve: Decisions | None, context: Context) -> Turn:
         async with driver.locked():
+            if self.store_edits:
+                await self.store_edits(driver)
+                self.store_edits = None
             snapshot = await driver.snapshot()
             if approve is not None:
                 check_decisions(approve, pending_in(snapshot.interrupts))
@@ -59,11 +67,16 @@ class Conversation:
         try:
             with running(run), turn_span(driver.thread_id):
                 return await driver.run(input, context, **options)
-        except (KeyboardInterrupt, asyncio.CancelledError):
+        except BaseException as error:
             was_calling = run.visits and run.visits[-1].node == "execute"
-            if was_calling and (await driver.snapshot()).next == ("execute",):
+            is_interruption = isinstance(error, KeyboardInterrupt | asyncio.CancelledError)
+            if was_calling and is_interruption and (await driver.snapshot()).next == ("execute",):
                 with running(Run(recovering=True)):
                     await driver.run(None, context, interrupt_after="*")
+            self.is_seen = False
+            if run.visits:
+                with suppress(Exception):  # the first error is the one to report
+                    await self.look(driver)
             raise
 
     async def store_start(self, driver: Driver) -> None:
@@ -77,9 +90,13 @@ class Conversation:
         await driver.update(self._start, as_node=START)
         self._start = {}
 
-    async def look(self, driver: Driver) -> None:
-        snapshot: Any = await driver.snapshot()
-        self._last_seen, self._last_interrupts = snapshot.values, snapshot.interrupts
+    async def look(self, driver: Driver) -> StateSnapshot:
+        snapshot = await driver.snapshot()
+        self._see(snapshot.values, snapshot.interrupts)
+        return snapshot
+
+    def _see(self, state: Any, interrupts: Any) -> None:
+        self._last_seen, self._last_interrupts, self.is_seen = state, interrupts, True
 
     @property
     def state(self) -> State:
@@ -98,7 +115,12 @@ class Conversation:
     async def _finish(self, driver: Driver, input: Any, context: Context) -> Turn:
         run = Run()
         output = await self.advance(driver, run, input, context)
-        self._last_seen, self._last_interrupts = output.value, output.interrupts
+        self._see(output.value, output.interrupts)
+        if output.interrupts and not self.pending:
+            raise ConfigurationError(
+                "A node called `interrupt()`, which `resume` cannot answer. Answer it through "
+                "`agent.graph` with `Command(resume=...)`, or ask the user with `ctx.reply(...)`."
+            )
         histories = output.value["histories"]
         start = len(run.visits[0].state["histories"] if run.visits else histories)
         paused_at = tuple(visit.node for visit in run.visits[-1:] if output.interrupts)

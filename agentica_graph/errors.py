@@ -16,7 +16,7 @@ class ModelError(AgenticaError):
     """The model's provider failed or refused a request."""
 
 
-class ArgumentError(TypedDict):
+class ArgumentIssue(TypedDict):
     """One thing wrong with a call's arguments, at a path such as `$input.items[0].sku`."""
 
     path: str
@@ -27,9 +27,9 @@ class ArgumentError(TypedDict):
 class InvalidArguments(AgenticaError):
     """Raise this in a function, before it has any effect, to give the model another attempt."""
 
-    def __init__(self, message: str, errors: Sequence[ArgumentError] = ()) -> None:
+    def __init__(self, message: str, errors: Sequence[ArgumentIssue] = ()) -> None:
         super().__init__(message)
-        self.errors = list(errors) or [ArgumentError(path="$input", expected=message)]
+        self.errors = list(errors) or [ArgumentIssue(path="$input", expected=message)]
 
 
 class OutcomeUnknown(AgenticaError):

@@ -32,7 +32,7 @@ def build_graph(
     """
     builder = GraphBuilder(model, controllers, config=config, nodes=nodes)
     plan(builder)
-    builder.bindings.tells_results = "describe" in builder.nodes or builder.config.until_done
+    builder.bindings.describes = "describe" in builder.nodes
     if builder.config.approve and "approve" not in builder.nodes:
         raise ConfigurationError(
             "Config(approve=...) needs `nodes.approve` between validate and execute in your plan."

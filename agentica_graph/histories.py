@@ -1,5 +1,6 @@
 """The record of a conversation: typed views of the JSON that the state holds."""
 
+import re
 import reprlib
 import secrets
 import uuid
@@ -18,6 +19,7 @@ COMPLETED = "completed"
 # Agentica kept no times before 0.28.
 UNKNOWN_TIME = "1970-01-01T00:00:00.000Z"
 
+_QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one in a URL
 _short = reprlib.Repr()
 _short.maxstring, _short.maxlevel = 60, 2
 
@@ -72,11 +74,17 @@ class UserMessage(Entry):
 
 
 class AssistantMessage(Entry):
-    """Words for the user. They are `interim` when the model went on to call something."""
+    """Words for the user.
+
+    Attributes:
+        interim: The model went on to call something, so this is not its answer.
+        notice: The library wrote this, because the turn had to stop or had been interrupted.
+    """
 
     type: Literal["assistantMessage"]
     text: str
     interim: bool = False
+    notice: Literal["stopped", "interrupted"] | None = None
 
 
 class SystemMessage(Entry):
@@ -193,3 +201,14 @@ def this_turn(stored: Sequence[JsonObject]) -> Sequence[JsonObject]:
 
 def is_answer(history: JsonObject) -> bool:
     return history["type"] in ("assistantMessage", "describe") and not history.get("interim")
+
+
+def is_question(history: JsonObject) -> bool:
+    return history["type"] == "assistantMessage" and bool(_QUESTION_MARK.search(history["text"]))
+
+
+def untold(stored: Sequence[JsonObject]) -> list[JsonObject]:
+    """This turn's results since its last answer."""
+    turn = this_turn(stored)
+    told = max((place for place, history in enumerate(turn) if is_answer(history)), default=0)
+    return [history for history in turn[told:] if history["type"] == "execute"]

@@ -33,6 +33,9 @@ class Listeners:
     def remove(self, type: EventType, listener: Listener) -> None:
         self._by_type[type] = tuple(each for each in self._of(type) if each != listener)
 
+    def has(self, type: EventType) -> bool:
+        return bool(self._by_type[type])
+
     async def deliver(self, event: JsonObject) -> Entry | None:
         """Call the listeners in order. Returns the event as they left it, if there are any."""
         listeners = self._by_type[event["type"]]

@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import hashlib
+import os
 import sqlite3
 import threading
 from collections.abc import Hashable, Iterator
@@ -38,7 +39,9 @@ class ThreadLock:
     def __enter__(self) -> None:
         database = getattr(self._store, "conn", None)
         if isinstance(database, sqlite3.Connection):
-            self._acquire(database.execute(_SQLITE_FILE).fetchone()[0])
+            with self._store.lock:  # type: ignore[union-attr]
+                [file] = database.execute(_SQLITE_FILE).fetchone()
+            self._acquire(file)
         else:
             self._acquire()
 
@@ -83,7 +86,7 @@ class ThreadLock:
 
     @contextmanager
     def _in_process(self, place: Hashable) -> Iterator[None]:
-        key = place, self._thread_id
+        key = os.getpid(), place, self._thread_id
         with _guard:
             if key in _held:
                 raise self._busy()
@@ -130,7 +133,7 @@ class ThreadLock:
 
 
 _SQLITE_FILE = "SELECT file FROM pragma_database_list WHERE name = 'main'"
-_connections: dict[str, Any] = {}
+_connections: dict[tuple[int, str], Any] = {}
 _connecting = threading.Lock()
 
 
@@ -138,11 +141,18 @@ def _lock_connection(address: str) -> Any:
     """One connection holds all of a process's locks. Borrowing the saver's could drain its pool."""
     import psycopg
 
+    key = os.getpid(), address  # a forked child must not share its parent's
     with _connecting:
-        if address not in _connections or _connections[address].closed:
-            _connections[address] = psycopg.connect(address, autocommit=True)
-            atexit.register(_connections[address].close)
-        return _connections[address]
+        if key not in _connections or _connections[key].closed:
+            _connections[key] = psycopg.connect(address, autocommit=True)
+        return _connections[key]
+
+
+@atexit.register
+def _close_connections() -> None:
+    for (process, _), connection in _connections.items():
+        if process == os.getpid():
+            connection.close()
 
 
 def _postgres_address(store: BaseCheckpointSaver[Any] | str) -> str:

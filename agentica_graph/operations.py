@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Literal, Self
 
 from .displayed import Displayed
-from .errors import ArgumentError
+from .errors import ArgumentIssue
 from .jsonvalue import JsonObject
 
 Protocol = Literal["class", "http", "mcp"]
@@ -52,7 +52,7 @@ class Operation(Displayed):
         read_only: bool = False,
         destructive: bool | None = None,
         compact_parameters: Schema | None = None,
-        check: Callable[[JsonObject], Sequence[ArgumentError]] | None = None,
+        check: Callable[[JsonObject], Sequence[ArgumentIssue]] | None = None,
         protocol: Protocol = "class",
         method: str | None = None,
         path: str | None = None,

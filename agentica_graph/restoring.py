@@ -37,7 +37,7 @@ def restore(saved: SavedHistories) -> State:
                 f"Saved history {place} cannot be read: {_cause(error)}. "
                 "Pass the list of what each history's `to_json()` gave."
             ) from None
-    ready = any(history["type"] in ("select", "execute") for history in histories)
+    ready = any(each["type"] in ("select", "execute") or each.get("ready") for each in histories)
     return {"histories": histories, "stack": stack_after(histories), "ready": ready}
 
 
@@ -97,7 +97,9 @@ def _identified(history: JsonObject, place: int, taken: set[str]) -> JsonObject:
     """Old dumps lack ids and times, or share one id among entries."""
     history = {"created_at": UNKNOWN_TIME, **history}
     if not history.get("id") or history["id"] in taken:
-        history["id"] = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{place} {history}"))
+        history["id"] = str(
+            uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([place, history], sort_keys=True))
+        )
     return history
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from .histories import is_answer, this_turn
+from .histories import is_answer, this_turn, untold
 from .state import State
 
 __all__ = [
@@ -60,10 +60,10 @@ def route_after_call(
     state: State,
 ) -> Literal["proposed", "needs functions", "results untold", "answered", "stuck"]:
     if state.get("calls") or state.get("need"):
-        if state.get("problem") or state["turn"]["rounds"] < 0:
+        if state.get("problem"):
             return "stuck"
         return "proposed" if state.get("calls") else "needs functions"
-    if state["turn"]["untold"] and not state.get("problem"):
+    if untold(state["histories"]) and not state.get("problem"):
         return "results untold"
     return _ending(state)
 
@@ -75,15 +75,18 @@ def route_after_validate(state: State) -> Literal["unsettled", "settled"]:
 def route_after_execute(state: State) -> Literal["check again", "results", "asked", "stuck"]:
     if state.get("problem"):
         return "stuck"
-    if state.get("calls"):
+    if any(call["status"] != "asked" for call in state.get("calls", ())):
         return "check again"
-    return "results" if state["turn"]["untold"] else "asked"
+    if untold(state["histories"]):
+        return "results"
+    return "asked" if _ending(state) == "answered" else "stuck"
 
 
 def route_after_describe(state: State) -> Literal["functions left", "answered", "stuck"]:
     if state.get("problem"):
         return "stuck"
-    return "functions left" if state.get("stack") else "answered"
+    has_asked = state["histories"][-1].get("asks")  # a correction's question followed the results
+    return "functions left" if state.get("stack") and not has_asked else "answered"
 
 
 def route_after_summary(state: State) -> Literal["answered", "stuck"]:

@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.types import Command
 
 from .bindings import Bindings
-from .concurrency import call_for_caller, run_sync
+from .concurrency import call_for_caller, run_sync, wants_second_argument
 from .context import NodeContext
 from .controllers.per_run import using_context
 from .errors import ConfigurationError, LimitReached
@@ -95,23 +95,18 @@ def stage_of(*names: str) -> Stage:
 def _copy_for_node(state: State, ctx: NodeContext) -> State:
     # Copies, so a node that edits one of these and returns it is still seen to change it.
     copy: State = {**state, "stack": list(state["stack"]), "calls": deepcopy(state["calls"])}
+    copy["histories"] = list(state["histories"])
     if ctx.visit.node != "receive" and "prompt" not in state:
         copy["prompt"] = ctx.prompt
     return copy
 
 
 def _takes_context(name: str, function: Node) -> bool:
-    signature = inspect.signature(function)
-    parameters = list(signature.parameters.values())
-    # `def node(state, limit=5)` has a setting of its own there, not a place for the context.
-    second = parameters[1] if len(parameters) > 1 else None
-    wants = second is not None and (second.default is second.empty or second.name == "ctx")
-    for count in (2, 1) if wants else (1,):
-        try:
-            signature.bind(*[None] * count)
-        except TypeError:
-            continue
-        return count == 2
-    raise ConfigurationError(
-        f"The {name!r} node must be `fn(state)` or `fn(state, ctx)`, not `fn{signature}`."
-    )
+    signature, wants = inspect.signature(function), wants_second_argument(function, "ctx")
+    try:
+        signature.bind(*[None] * (1 + wants))
+    except TypeError:
+        raise ConfigurationError(
+            f"The {name!r} node must be `fn(state)` or `fn(state, ctx)`, not `fn{signature}`."
+        ) from None
+    return wants

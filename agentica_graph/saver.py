@@ -3,11 +3,12 @@
 This is the only use of `CONFIG_KEY_CHECKPOINTER`, which LangGraph 2 is to remove.
 """
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
@@ -24,6 +25,11 @@ def current_saver() -> tuple[BaseCheckpointSaver[Any], str] | None:
 class _Forgetful(BaseCheckpointSaver[int]):
     async def aget_tuple(self, config: RunnableConfig) -> None:
         return None
+
+    async def alist(self, *_: Any, **__: Any) -> AsyncIterator[CheckpointTuple]:
+        nothing: tuple[CheckpointTuple, ...] = ()
+        for checkpoint in nothing:  # a replay from an old checkpoint looks for the subgraph's
+            yield checkpoint
 
     async def aput(self, config: RunnableConfig, *_: Any, **__: Any) -> RunnableConfig:
         return config

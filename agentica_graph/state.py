@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NotRequired, Self, TypedDict
 from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
 
-from .errors import ArgumentError, ConfigurationError
+from .errors import ArgumentIssue, ConfigurationError
 from .jsonvalue import JsonObject
 from .usage import TokenUsage, add_counts
 
@@ -26,7 +26,7 @@ class Attempt(TypedDict):
     call_id: str
     error: str
     message: str
-    errors: list[ArgumentError]
+    errors: list[ArgumentIssue]
     vendor_fields: NotRequired[JsonObject]
     assistant: NotRequired[JsonObject]
 
@@ -71,13 +71,11 @@ class Counts(TypedDict):
 
     Attributes:
         format: The version of the state's layout.
-        rounds: The rounds of calls that are left.
-        untold: How many of the latest results the user has not been told about.
+        rounds: The rounds of calls so far.
     """
 
     format: int
     rounds: int
-    untold: int
     requests: int
     tokens: int
 
@@ -108,7 +106,6 @@ class State(TypedDict, total=False):
         turn: This turn's counts, which the library keeps.
         need: What `call` asked more functions for.
         problem: Why the turn has to stop early.
-        unseen: The ids of the results of an interrupted turn, which no answer has covered.
     """
 
     prompt: Annotated[Any, EphemeralValue]
@@ -123,7 +120,6 @@ class State(TypedDict, total=False):
     turn: Annotated[Counts, _latest]
     need: str
     problem: str
-    unseen: list[str]
 
 
 def check_format(state: State) -> None:

@@ -63,7 +63,10 @@ class Step(Displayed):
         stack: Iterable[Any] | None = None,
         arguments: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Self:
-        """Replace the stack, with entries or names, or the arguments of calls, by id or name."""
+        """Replace the stack, with entries or names, or the arguments of calls, by id or name.
+
+        Taking a function off the stack also drops the calls to it that have not run.
+        """
         if stack is not None:
             self.state["stack"] = [
                 {"operation": each, "reason": "edited"} if isinstance(each, str) else each
@@ -99,12 +102,19 @@ class Step(Displayed):
         edits: JsonObject = {}
         if self.state["stack"] != self._stored["stack"]:
             edits["stack"] = self.state["stack"]
-        if self.state["calls"] != self._stored["calls"]:
-            edits["calls"] = [
-                call if call in self._stored["calls"] else _proposed_again(call)
-                for call in self.state["calls"]
-            ]
+        calls = [
+            call if call in self._stored["calls"] else _proposed_again(call)
+            for call in self.state["calls"]
+            if call["name"] not in _names(self._stored["stack"]) - _names(self.state["stack"])
+        ]
+        if calls != self._stored["calls"]:
+            edits["calls"] = calls
         return edits
+
+
+def _names(stack: list[JsonObject]) -> set[str]:
+    operations = (to_json(entry).get("operation") for entry in stack)
+    return {each if isinstance(each, str) else each.get("name") for each in operations if each}
 
 
 def _proposed_again(call: Call) -> Call:
@@ -162,6 +172,10 @@ class Steps:
                 await self._prepare(driver, last, edits)
             return await self._run_one(driver, None if last else self._input)
 
+    async def _store_edits(self, driver: Driver) -> None:
+        if self._last and (edits := self._last._edits()):
+            await self._prepare(driver, self._last, edits)
+
     async def _prepare(self, driver: Driver, last: Step, edits: JsonObject) -> None:
         """Make `last`, as edited, the thread's latest checkpoint."""
         stored: Any = last._stored
@@ -193,7 +207,8 @@ class Steps:
         parts = output if isinstance(output, list) else output.value
         ran = [node for part in parts for node in part["data"] if not node.startswith("__")]
         self._visits += run.visits
-        snapshot = await driver.snapshot()
+        snapshot = await stepping.conversation.look(driver)
+        stepping.conversation.store_edits = self._store_edits
         histories = snapshot.values["histories"]
         start = len(self._visits[0].state["histories"]) if self._visits else turn_start(histories)
         pending = pending_in(snapshot.interrupts)

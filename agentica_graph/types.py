@@ -2,6 +2,7 @@
 
 from .approval import PendingCall
 from .compiled import AgentGraph
+from .errors import ArgumentIssue
 from .events import (
     CallEvent,
     DescribeEvent,
@@ -30,6 +31,7 @@ from .steps import Step, Steps
 
 __all__ = [
     "AgentGraph",
+    "ArgumentIssue",
     "AssistantMessage",
     "Call",
     "CallEvent",

@@ -8,22 +8,26 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from .calls import question_in
 from .catalogue import no_such_function
 from .errors import ConfigurationError
-from .histories import Entry, is_answer, new_entry, short_id, with_executes
+from .histories import Entry, is_answer, new_entry, short_id, typed, with_executes
 from .jsonvalue import JsonObject, to_json
 from .stack import cancelled, changes, difference, selected, stack_after, without_one
 from .state import Call
+from .summary import list_of_calls
 from .visit import Visit, new_counts
 
 _REQUESTS = ("select", "cancel", "propose")
-_REPLACED = ("calls", "ready", "turn", "need", "problem", "unseen")
+_REPLACED = ("calls", "ready", "turn", "need", "problem")
 _SPOKEN = ("assistantMessage", "describe")
 
 
 async def settle(visit: Visit, returned: object, state_keys: Collection[str]) -> JsonObject:
     update = _checked(visit, returned, state_keys)
     histories = _histories(visit, update)
+    if visit.node == "describe" and not update.get("problem"):
+        histories += _rest_of_description(visit, update, histories)
     histories += _change_stack(visit, update, histories)
     _count(visit, update, histories)
     _add_calls(visit, update)
@@ -43,7 +47,7 @@ async def settle(visit: Visit, returned: object, state_keys: Collection[str]) ->
 
 def _only_changes(visit: Visit, update: JsonObject) -> JsonObject:
     """Every write is a row in the database, and every key ever written is in each checkpoint."""
-    stored: JsonObject = {"need": "", "problem": "", "unseen": [], **visit.given}
+    stored: JsonObject = {"need": "", "problem": "", **visit.given}
     first: JsonObject = {
         key: empty
         for key, empty in (("stack", []), ("calls", []), ("ready", False))
@@ -69,19 +73,18 @@ def _checked(visit: Visit, returned: object, state_keys: Collection[str]) -> Jso
             raise ConfigurationError(
                 f"The {visit.node!r} node returned the unknown key {key!r}. Choose from {known}."
             )
+    # A node that returns `{**state, ...}` means to add nothing to the keys that add up.
+    if update.get("token_usage") == visit.state.get("token_usage"):
+        update.pop("token_usage", None)
+    old, returned_histories = visit.state["histories"], list(update.get("histories", ()))
+    if old and returned_histories[: len(old)] == old:
+        update["histories"] = returned_histories[len(old) :]
+    update.pop("prompt", None)
     return update
 
 
 def _histories(visit: Visit, update: JsonObject) -> list[JsonObject]:
-    given = [
-        each.to_json() if isinstance(each, Entry) else each for each in update.pop("histories", ())
-    ]
-    for history in given:
-        if not isinstance(history, dict) or "type" not in history:
-            raise ConfigurationError(
-                f"The {visit.node!r} node returned {history!r} as a history. Use `ctx.reply(...)`."
-            )
-    histories = [each if "created_at" in each else new_entry(**to_json(each)) for each in given]
+    histories = [_history(visit, each) for each in update.pop("histories", ())]
     # What the user has seen is on record, even if the node did not return it.
     ids = {history["id"] for history in histories}
     replaced = any(
@@ -93,6 +96,33 @@ def _histories(visit: Visit, update: JsonObject) -> list[JsonObject]:
         if event["id"] not in ids and not replaced
     ]
     return [*unreturned, *histories]
+
+
+def _history(visit: Visit, given: Any) -> JsonObject:
+    """Checked now, because one that is stored can never be taken out again."""
+    try:
+        history = given.to_json() if isinstance(given, Entry) else given
+        history = history if "created_at" in history else new_entry(**to_json(history))
+        typed([with_executes(history, visit.state["histories"])])
+    except (TypeError, ValueError, KeyError, RuntimeError, StopIteration):
+        raise ConfigurationError(
+            f"The {visit.node!r} node returned {given!r} as a history. Use `ctx.reply(...)`."
+        ) from None
+    return dict(history)
+
+
+def _rest_of_description(
+    visit: Visit, update: JsonObject, said: list[JsonObject]
+) -> list[JsonObject]:
+    """Results are always told, and then comes any question that a correction raised."""
+    rest = []
+    if visit.untold and not any(map(is_answer, said)):
+        text, ids = "\n".join(list_of_calls(visit.untold)), [each["id"] for each in visit.untold]
+        rest.append(new_entry("describe", text=text, executes=ids))
+    if question := question_in(visit.state["calls"]):
+        rest.append(new_entry("assistantMessage", text=question, asks=True))
+        update["calls"] = []
+    return rest
 
 
 def _as_history(event: JsonObject) -> JsonObject:
@@ -155,17 +185,14 @@ def _entry(visit: Visit, entry: Any) -> JsonObject:
 def _count(visit: Visit, update: JsonObject, histories: list[JsonObject]) -> None:
     counts = visit.counts
     if update.get("propose") or visit.node == "call":
-        counts["rounds"] -= 1
+        counts["rounds"] += 1
         update.setdefault("need", "")
-    for history in histories:
-        if history["type"] == "userMessage":
-            counts = new_counts(visit.bindings)
-        elif history["type"] == "execute":
-            counts["untold"] += 1
-        elif is_answer(history):
-            counts["untold"] = 0
-    if visit.node == "describe" and not update.get("problem"):
-        counts["untold"] = 0
+        most = visit.bindings.config.limits.rounds
+        # After the last round the model may still answer, but not go on.
+        if counts["rounds"] > most and any(map(update.get, ("propose", "calls", "need"))):
+            update["problem"] = f"this turn reached its limit of {most} rounds of calls"
+    if any(history["type"] == "userMessage" for history in histories):
+        counts = new_counts()
     update["turn"] = counts
 
 

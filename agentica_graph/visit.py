@@ -14,7 +14,7 @@ from .bindings import Bindings
 from .catalogue import Catalogue
 from .concurrency import running_loop
 from .errors import LimitReached
-from .histories import new_entry, this_turn
+from .histories import new_entry, untold
 from .jsonvalue import JsonObject
 from .model.exchange import Reply
 from .reporter import Reporter, Speech
@@ -48,9 +48,8 @@ def running(run: Run | None) -> Iterator[None]:
         _run.reset(token)
 
 
-def new_counts(bindings: Bindings) -> Counts:
-    rounds = bindings.config.limits.rounds
-    return {"format": FORMAT, "rounds": rounds, "untold": 0, "requests": 0, "tokens": 0}
+def new_counts() -> Counts:
+    return {"format": FORMAT, "rounds": 0, "requests": 0, "tokens": 0}
 
 
 class Visit:
@@ -63,7 +62,7 @@ class Visit:
         empty: State = {"histories": [], "stack": [], "calls": [], "need": ""}
         self.given = state
         self.state: State = {**empty, **state}
-        self.state["turn"] = state.get("turn") or new_counts(bindings)
+        self.state["turn"] = state.get("turn") or new_counts()
         self.update: JsonObject = {}
         self.usage: JsonObject = {}
         self.seconds = 0.0
@@ -94,9 +93,7 @@ class Visit:
     @property
     def untold(self) -> list[JsonObject]:
         """The results that the user has not been told about."""
-        turn = this_turn(self.state["histories"])
-        executes = [history for history in turn if history["type"] == "execute"]
-        return executes[len(executes) - self.state["turn"]["untold"] :]
+        return untold(self.state["histories"])
 
     @property
     def counts(self) -> Counts:
@@ -134,6 +131,10 @@ class Asking:
     @property
     def shown_as(self) -> str | None:
         return self._speech.id if self._speech and self._speech.started else None
+
+    @property
+    def wants_chunks(self) -> bool:
+        return self._visit.bindings.listeners.has("response")
 
     async def on_request(self, event: JsonObject) -> None:
         self._visit.count_request()

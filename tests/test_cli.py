@@ -85,9 +85,9 @@ def test_one_message_uses_an_api_a_class_and_an_mcp_server(folder):
 def test_it_asks_before_a_write_and_can_always_allow_a_function(folder):
     turns = [*WRITE, says("Not saved."), *WRITE, says("Saved."), *WRITE, says("Saved again.")]
     with ModelServer(*turns) as server:
-        run = chat(server, typed="Note milk\nNot now\n\nNote milk\na\nAgain\n")
+        run = chat(server, typed="Note milk\nNot now\n\nNote milk\nyes, but soy\na\nAgain\n")
 
-    assert run.exit_code == 0 and run.stdout.count("Run it?") == 2
+    assert run.exit_code == 0 and run.stdout.count("Run it?") == 3
     assert "Their reason: Not now" in server.requests[2]["messages"][-1]["content"]
     assert (folder / "notes.txt").read_text() == "milk\nmilk\n"
 

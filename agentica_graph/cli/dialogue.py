@@ -1,5 +1,6 @@
 """The back and forth of a chat in a terminal."""
 
+import re
 from contextlib import suppress
 
 from ..agent import Agentica
@@ -41,11 +42,13 @@ class Dialogue:
 
     def repeat(self) -> None:
         with suppress(ImportError):
-            import readline  # noqa: F401 (importing it gives `input` line editing)
-        with suppress(EOFError, KeyboardInterrupt):
+            import readline
+
+            readline.parse_and_bind("set enable-bracketed-paste on")  # a paste is one message
+        with suppress(EOFError):
             if self._agent.pending:
                 self._attempt(None)
-            while (message := self._terminal.ask("> ")) not in ("/exit", "/quit"):
+            while (message := self._next_message()) not in ("/exit", "/quit"):
                 if message:
                     self._attempt(message)
         if self._store and self._agent.state["histories"]:
@@ -74,14 +77,24 @@ class Dialogue:
         if self._allow_all or call.name in self._allowed:
             return True
         self._terminal.line(f"? {call.name} {dumps(call.arguments)}", "yellow")
-        answer = self._terminal.ask(
-            "  Run it? [y]es, [a]lways for this function, [n]o or a reason: "
-        )
-        if answer.lower() in ("a", "always"):
+        self._terminal.forget_typing()
+        question = "  Run it? [y]es, [a]lways for this function, [n]o, or why not: "
+        # "yes, but only two" is neither an approval nor a reason to refuse.
+        while re.match(r"(y|yes|ok|always)\W+\w", answer := self._terminal.ask(question), re.I):
+            self._terminal.note("To run it as shown, answer just y.")
+        word = answer.lower().rstrip(".!")
+        if word in ("a", "always"):
             self._allowed.add(call.name)
-        if answer.lower() in ("y", "yes", "a", "always"):
+        if word in ("y", "yes", "ok", "a", "always"):
             return True
-        return False if answer.lower() in ("", "n", "no") else answer
+        return False if word in ("", "n", "no") else answer
+
+    def _next_message(self) -> str:
+        try:
+            return self._terminal.ask("> ")
+        except KeyboardInterrupt:
+            self._terminal.note("Ctrl-D quits.")
+            return ""
 
     def _show_text(self, event: TextEvent) -> None:
         self._terminal.stream(event.stream)

@@ -45,6 +45,13 @@ class Terminal:
     def error(self, text: str) -> None:
         self._err.out(printable(text), style="red")
 
+    def forget_typing(self) -> None:
+        """What was typed or pasted before a question was shown is no answer to it."""
+        if sys.stdin.isatty() and sys.platform != "win32":
+            import termios
+
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
     def ask(self, prompt: str) -> str:
         try:
             answer = input(prompt).strip()

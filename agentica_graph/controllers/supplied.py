@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..concurrency import call_function
-from ..errors import ArgumentError, ConfigurationError, InvalidArguments
+from ..errors import ArgumentIssue, ConfigurationError, InvalidArguments
 from ..jsonvalue import JsonObject, input_path, resolve_reference, to_json
 from ..operations import Operation
 from .per_run import resolved, resolved_json, secrets_among
@@ -76,7 +76,7 @@ class _Supplied:
             schema = _without_unused_definitions(_Schema(schema).without(schema, path))
         return schema
 
-    def check(self, arguments: JsonObject) -> Sequence[ArgumentError]:
+    def check(self, arguments: JsonObject) -> Sequence[ArgumentIssue]:
         if overrides := self._overrides(arguments):
             return overrides
         if self._operation.check is None:
@@ -87,7 +87,7 @@ class _Supplied:
             # The model cannot mend this, so it is left for the execution to report.
             return []
         errors = [error for error in self._operation.check(complete) if not self._is_ours(error)]
-        masked: list[ArgumentError] = redact(self._shown(errors), secrets_among(self.supply))
+        masked: list[ArgumentIssue] = redact(self._shown(errors), secrets_among(self.supply))
         return masked
 
     async def execute(self, arguments: JsonObject) -> Any:
@@ -105,11 +105,11 @@ class _Supplied:
                 ) from None
             raise InvalidArguments(str(refusal), self._shown(refusal.errors)) from None
 
-    def _overrides(self, arguments: JsonObject) -> list[ArgumentError]:
+    def _overrides(self, arguments: JsonObject) -> list[ArgumentIssue]:
         # Also where the schema does not declare the key: it may let unknown ones through.
         paths = (path or tuple(key.split(".")) for key, path in self._paths().items())
         return [
-            ArgumentError(path=input_path(place), expected="no such property; leave it out")
+            ArgumentIssue(path=input_path(place), expected="no such property; leave it out")
             for path in paths
             for place in _places(arguments, path)
         ]
@@ -126,10 +126,10 @@ class _Supplied:
     def _own_paths(self) -> list[str]:
         return [input_path(path) for path in self._paths().values() if path]
 
-    def _is_ours(self, error: ArgumentError) -> bool:
+    def _is_ours(self, error: ArgumentIssue) -> bool:
         return any(_is_within(error["path"], path) for path in self._own_paths())
 
-    def _shown(self, errors: Sequence[ArgumentError]) -> Any:
+    def _shown(self, errors: Sequence[ArgumentIssue]) -> Any:
         """The errors, without any value that has a supplied one inside it."""
         shown = to_json(errors)
         for error in shown:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..errors import ArgumentError
+from ..errors import ArgumentIssue
 from ..jsonvalue import input_path
 from .markup import Markup, joined, tag
 from .palette import RED
@@ -13,7 +13,7 @@ _Place = tuple[str | int, ...]
 _ONE_LINE = 60
 
 
-def marked_arguments(arguments: Any, errors: Sequence[ArgumentError] = ()) -> Markup:
+def marked_arguments(arguments: Any, errors: Sequence[ArgumentIssue] = ()) -> Markup:
     """A string is the model's raw text, which could not be read as an object."""
     if isinstance(arguments, str):
         return block(_wrong(clipped(arguments)))
@@ -21,7 +21,7 @@ def marked_arguments(arguments: Any, errors: Sequence[ArgumentError] = ()) -> Ma
 
 
 def _lines(
-    value: Any, place: _Place, errors: Sequence[ArgumentError], key: str, comma: str
+    value: Any, place: _Place, errors: Sequence[ArgumentIssue], key: str, comma: str
 ) -> Iterator[str]:
     indent, path = "  " * len(place), input_path(place)
     own = [error for error in errors if error["path"] == path]
@@ -46,11 +46,11 @@ def _lines(
     yield f"{indent}{'}' if is_object else ']'}{comma}\n"
 
 
-def _is_within(error: ArgumentError, path: str) -> bool:
+def _is_within(error: ArgumentIssue, path: str) -> bool:
     return error["path"] == path or error["path"].startswith((f"{path}.", f"{path}["))
 
 
-def _missing(error: ArgumentError, parent: str) -> str:
+def _missing(error: ArgumentIssue, parent: str) -> str:
     name = error["path"].removeprefix(parent).removeprefix(".")
     return f"{name}: expected {error['expected']}"
 

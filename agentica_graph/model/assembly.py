@@ -38,8 +38,10 @@ class _PartialCall:
 
 
 class Assembly:
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_chunks: bool = False) -> None:
         self.chunks: list[JsonObject] = []
+        self.started = False
+        self._keeps_chunks = keeps_chunks
         self._text: list[str] = []
         self._calls: list[_PartialCall] = []
         self._fields: dict[str, list[Any]] = {}
@@ -57,7 +59,9 @@ class Assembly:
         if chunk is END:
             self._ended = True
             return ""
-        self.chunks.append(chunk)
+        self.started = True
+        if self._keeps_chunks:
+            self.chunks.append(chunk)
         self._usage = chunk.get("usage") or self._usage
         choices = chunk.get("choices")
         if not choices or (choice := choices[0]).get("index"):

@@ -22,7 +22,10 @@ from .manner import Manner
 
 _SHOWN = ("userMessage", "assistantMessage", "describe", "execute")
 _LEFT_OUT = "(binary data, given to the application)"
-_REPEATED = "Not run again: this exact call has already succeeded, with this result."
+_REPEATED = (
+    "Not run again: this exact call has already succeeded, with this result. "
+    "If the user wants it once more, tell them so and have them confirm."
+)
 _NO_REPLY = "(no reply)"
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 

@@ -41,6 +41,10 @@ class Transport(Protocol):
 class Observer(Protocol):
     """The node that asks: it follows each request from start to end."""
 
+    @property
+    def wants_chunks(self) -> bool:
+        """Whether anyone listens for the response. Its chunks are a hundred times its text."""
+
     async def on_request(self, event: JsonObject) -> None: ...
 
     def on_text(self, chunk: str) -> None: ...
@@ -73,7 +77,8 @@ class Sender:
         about = {"source": stage, "body": body, "options": self.shown_options}
         words = Words(observer.on_text, has_tools=bool(tools)) if schema is None else None
         for failures in count():
-            request, assembly = new_entry("request", **about), Assembly()
+            request = new_entry("request", **about)
+            assembly = Assembly(keeps_chunks=observer.wants_chunks)
             await observer.on_request(request)
             try:
                 async with self.limit.slot():
@@ -86,7 +91,7 @@ class Sender:
                 if (generation := refused_generation(error, tools)) is not None:
                     reply = generation
                     break
-                await self._wait_or_raise(failures, error, started=bool(assembly.chunks))
+                await self._wait_or_raise(failures, error, started=assembly.started)
                 if words:
                     words.restart()
         outcome = {"completion": completion_of(reply), "stream": assembly.chunks}

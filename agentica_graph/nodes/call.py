@@ -1,11 +1,10 @@
 """Have the model fill in arguments. Nothing runs here."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..context import NodeContext
-from ..histories import this_turn
+from ..histories import is_question, this_turn
 from ..model.exchange import Reply, Tool
 from ..model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
 from ..operations import Operation
@@ -13,8 +12,6 @@ from ..prompts import default_prompt
 from ..stack import difference
 from ..state import State, Update
 from .picking import read_need, read_picks
-
-_QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one in a URL
 
 
 async def call(state: State, ctx: NodeContext) -> Update:
@@ -71,7 +68,7 @@ async def _continue_task(state: State, ctx: NodeContext, has_results: bool) -> U
     if wishes:
         needs = (each.name if each.name in unpicked else read_need(each) for each in wishes)
         return update | {"need": "; ".join(need or ctx.prompt for need in needs)}
-    waits_for_user = _QUESTION_MARK.search(reply.text) or not has_results
+    waits_for_user = not has_results or any(map(is_question, update.get("histories", ())))
     return update if waits_for_user else update | ctx.cancel(ctx.stack, "not needed")
 
 

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from ..calls import raw_text, refused
 from ..catalogue import no_such_function
 from ..context import NodeContext
-from ..errors import ArgumentError
+from ..errors import ArgumentIssue
 from ..events import CallEvent
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
@@ -68,7 +68,7 @@ def mended(call: Call, operation: Operation, ctx: NodeContext) -> tuple[JsonObje
     return arguments, [*unwrapped, *converted]
 
 
-def errors_in(arguments: JsonObject, operation: Operation) -> Sequence[ArgumentError]:
+def errors_in(arguments: JsonObject, operation: Operation) -> Sequence[ArgumentIssue]:
     errors = argument_errors(operation, arguments)
     if errors or operation.check is None:
         return errors
@@ -79,7 +79,7 @@ async def refuse_arguments(
     call: Call,
     operation: Operation,
     message: str,
-    errors: Sequence[ArgumentError],
+    errors: Sequence[ArgumentIssue],
     ctx: NodeContext,
 ) -> Call:
     call = refused(call, "ValidationError", message, errors, retry=ctx.config.retry)

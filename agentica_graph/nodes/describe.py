@@ -2,7 +2,6 @@
 
 from ..context import NodeContext
 from ..state import State, Update
-from .give_up import outcomes
 
 
 async def describe(state: State, ctx: NodeContext) -> Update:
@@ -10,5 +9,4 @@ async def describe(state: State, ctx: NodeContext) -> Update:
     if not ctx.executions:
         return Update()
     # Older results are left out, so the model cannot retell them.
-    reply = await ctx.aask(about=ctx.executions, stream=True)
-    return ctx.reply(reply) or ctx.reply("\n".join(outcomes(ctx.visit.untold)))
+    return ctx.reply(await ctx.aask(about=ctx.executions, stream=True))

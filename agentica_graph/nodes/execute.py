@@ -1,7 +1,7 @@
 """Run the calls. This is the only node with effects."""
 
 from ..approval import is_waiting
-from ..calls import failure_of
+from ..calls import failure_of, question_in
 from ..concurrency import gather
 from ..context import NodeContext
 from ..jsonvalue import JsonObject
@@ -27,9 +27,7 @@ async def execute(state: State, ctx: NodeContext) -> Update:
     if unsettled({"calls": calls}):
         return Update(calls=calls)
     known = [(call, operation) for call in calls if (operation := _operation_of(call, ctx))]
-    if not known:
-        return _nothing_to_run(calls, ctx)
-    repeats = Repeats(state, ctx.visit.catalogue, ctx.config.until_done)
+    repeats = Repeats(ctx)
     if ctx.config.concurrent_calls:
         updates = await gather(_finish(*each, repeats, ctx) for each in known)
     else:
@@ -38,7 +36,22 @@ async def execute(state: State, ctx: NodeContext) -> Update:
     for each in updates:
         update["calls"] += each.pop("calls", ())
         update |= each
+    if question_in(calls):
+        return _with_question(update, calls, ctx)
+    if calls and not known:
+        update["problem"] = "the model kept calling a function that does not exist"
     return update
+
+
+def _with_question(update: Update, calls: list[Call], ctx: NodeContext) -> Update:
+    """The question comes last, once the other calls have ended and their results are told."""
+    has_results = update.get("histories") or ctx.visit.untold
+    if has_results and ctx.config.until_done:
+        return update  # the model sees the results, and asks in its own time
+    if update["calls"] or (has_results and ctx.visit.bindings.describes):
+        asked = [call for call in calls if call["status"] == "asked"]
+        return update | {"calls": [*update["calls"], *asked]}
+    return update | ctx.reply(question_in(calls))
 
 
 def _operation_of(call: Call, ctx: NodeContext) -> Operation | None:
@@ -59,14 +72,6 @@ def _still_valid(call: Call, ctx: NodeContext) -> Call:
     except UnreadableArguments:
         fits = False
     return call if fits and not is_waiting(call, ctx.config) else {**call, "status": "proposed"}
-
-
-def _nothing_to_run(calls: list[Call], ctx: NodeContext) -> Update:
-    if questions := [call["question"] for call in calls if call["status"] == "asked"]:
-        return ctx.reply("\n\n".join(dict.fromkeys(questions))) | {"calls": []}
-    if calls:
-        return Update(calls=[], problem="the model kept calling a function that does not exist")
-    return Update()
 
 
 async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeContext) -> Update:

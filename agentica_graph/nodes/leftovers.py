@@ -8,12 +8,12 @@ from ..ledger import Ledger
 from ..operations import Operation
 from ..stack import cancelled, difference, stack_after
 from ..state import Call, State, Update
-from .give_up import outcomes
+from ..summary import list_of_calls
 from .outcomes import INTERRUPTED, executed, refused_by_user, spent_pick, unknown
 
 
-async def settle_leftovers(state: State, ctx: NodeContext) -> tuple[list[JsonObject], list[str]]:
-    """The histories that close the last turn, and the ids of its results that got no answer."""
+async def settle_leftovers(state: State, ctx: NodeContext) -> list[JsonObject]:
+    """The histories that close the last turn."""
     turn = this_turn(state["histories"])
     recorded = {history["id"] for history in turn}
     found = [await _ending(call, ctx) for call in state["calls"] if call["id"] not in recorded]
@@ -35,12 +35,10 @@ async def settle_leftovers(state: State, ctx: NodeContext) -> tuple[list[JsonObj
         stale = difference(stack, difference(stack, own_picks))
         histories += [cancelled(entry, "the turn did not finish") for entry in stale]
 
-    untold = [*ctx.visit.untold, *executes] if ctx.visit.bindings.tells_results else executes
-    if uncertain := [execute for execute in untold if execute.get("unknown")]:
-        notice = "\n".join(["The last turn was interrupted.", "", *outcomes(uncertain)])
-        histories.append(new_entry("assistantMessage", text=notice))
-    still_unseen = [] if steps else state.get("unseen", [])
-    return histories, [*still_unseen, *(execute["id"] for execute in untold)]
+    if uncertain := [each for each in (*ctx.visit.untold, *executes) if each.get("unknown")]:
+        text = "\n".join(["The last turn was interrupted.", "", *list_of_calls(uncertain)])
+        histories.append(new_entry("assistantMessage", text=text, notice="interrupted"))
+    return histories
 
 
 async def record_started(state: State, ctx: NodeContext) -> Update:
@@ -80,4 +78,4 @@ async def _ending(call: Call, ctx: NodeContext) -> JsonObject | None:
 
 def _stand_in(call: Call) -> Operation:
     """The function is gone, as after a deployment; that it was called must still be recorded."""
-    return Operation(call["name"], execute=print)
+    return Operation(call["name"], execute=lambda _: None)

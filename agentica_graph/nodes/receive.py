@@ -23,17 +23,18 @@ async def receive(state: State, ctx: NodeContext) -> Update:
     *earlier, message = _incoming(state)
     edits = changes(stack_after(state["histories"]), state["stack"], "removed by an edit")
     ctx.visit.silent.update(history["id"] for history in [*edits, *earlier])
-    closing, unseen = await settle_leftovers(state, ctx)
+    closing = await settle_leftovers(state, ctx)
     update = Update(
         histories=[*edits, *closing, *earlier, message],
         calls=[],
-        unseen=unseen,
         need="",
         problem="",
     )
     if not bindings.initializes and not bindings.offers_everything:
         update["ready"] = True
     gone = [entry for entry in state["stack"] if not ctx.visit.catalogue.find(entry["operation"])]
+    if bindings.offers_everything:  # the stack of a restored conversation has no use here
+        return update | {"cancel": [{**entry, "reason": "not needed"} for entry in state["stack"]]}
     return update | {"cancel": [{**entry, "reason": "no longer exists"} for entry in gone]}
 
 

@@ -33,6 +33,9 @@ def read_pack(folder: str | os.PathLike[str]) -> dict[str, str]:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig").strip()
+        text = path.read_text(encoding="utf-8-sig").strip()
     except UnicodeDecodeError:
         raise ConfigurationError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+    if not text:
+        raise ConfigurationError(f"{path} is empty. To keep the default prompt, delete the file.")
+    return text

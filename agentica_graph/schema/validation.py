@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import jsonschema_rs
 
-from ..errors import ArgumentError, ConfigurationError
+from ..errors import ArgumentIssue, ConfigurationError
 from ..jsonvalue import JsonObject, dumps, input_path
 from ..operations import Operation
 from .faults import Fault, faults_in
@@ -36,10 +36,10 @@ class Validator:
             return []
         return faults_in(self._compiled.iter_errors(value), value)
 
-    def errors(self, value: Any) -> list[ArgumentError]:
-        errors: dict[tuple[str, str], ArgumentError] = {}
+    def errors(self, value: Any) -> list[ArgumentIssue]:
+        errors: dict[tuple[str, str], ArgumentIssue] = {}
         for fault in self.faults(value):
-            error = ArgumentError(
+            error = ArgumentIssue(
                 path=input_path(fault.path), expected=self._expected(fault, value)
             )
             if fault.keyword != "required":
@@ -123,6 +123,6 @@ def validator_for(operation: Operation) -> Validator:
     return _validators[operation]
 
 
-def argument_errors(operation: Operation, arguments: JsonObject) -> list[ArgumentError]:
+def argument_errors(operation: Operation, arguments: JsonObject) -> list[ArgumentIssue]:
     """Every way in which the arguments break the schema."""
     return validator_for(operation).errors(arguments)

@@ -5,8 +5,15 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from agentica_graph import Agentica, ClassController, ConfigurationError, build_graph, restore
-from agentica_graph.testing import ScriptedModel, calls, cancels, says, selects
+from agentica_graph import (
+    Agentica,
+    ClassController,
+    ConfigurationError,
+    MicroAgentica,
+    build_graph,
+    restore,
+)
+from agentica_graph.testing import ScriptedModel, calls, cancels, initializes, says, selects
 from tests.agentica.recordings import build_controller
 from tests.office import executes, mails, saved, stacked, types
 from tests.wire import ModelServer, results_in
@@ -151,3 +158,18 @@ def test_histories_are_not_mixed_into_a_thread_that_has_some(office):
     with pytest.raises(ConfigurationError, match="already holds"):
         Agentica(ScriptedModel(), [], histories=saved(agent), **place).conversate("Hi")
     assert len(agent.histories) == 2
+
+
+def test_readiness_is_restored_though_nothing_was_selected(office):
+    gated = {"initialize": True}
+    agent = office.agent(initializes(), says("I cannot do that."), nodes=gated)
+    agent.conversate("Fly me to the moon")
+    office.agent(*mails(), nodes=gated, histories=saved(agent)).conversate("Mail Kim")
+    assert len(office.ran) == 1
+
+
+def test_the_two_request_mode_drops_a_restored_stack(office):
+    agent = office.agent(selects("book_room"), says("For how many?"))
+    agent.conversate("Book a room")
+    micro = MicroAgentica(ScriptedModel(*mails()[1:]), office.controllers(), histories=saved(agent))
+    assert (micro.conversate("Mail Kim").text, stacked(micro)) == ("Sent.", [])

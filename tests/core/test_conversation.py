@@ -2,12 +2,22 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import interrupt
 
-from agentica_graph import Agentica, ClassController, Config, MicroAgentica, build_graph
+from agentica_graph import (
+    Agentica,
+    ClassController,
+    Config,
+    ConfigurationError,
+    MicroAgentica,
+    build_graph,
+)
 from agentica_graph.testing import ScriptedModel, calls, cancels, says, selects
 from tests.office import executes, mails, stacked, types
 from tests.wire import ModelServer, tool_names
@@ -256,3 +266,57 @@ def test_a_huge_integer_reaches_the_function_exactly(number):
     MicroAgentica(model, [ClassController("notes", [note])]).conversate("Note it")
 
     assert seen == [number]
+
+
+@pytest.mark.parametrize("kind", [Agentica, MicroAgentica])
+def test_a_corrections_question_comes_after_the_results_of_the_other_calls(office, kind):
+    picks = [selects("send_mail", "book_room")] * (kind is Agentica)
+    both = calls("send_mail", to="kim") | calls("book_room")
+    with ScriptedModel(*picks, both, says("For how many?"), says("Sent.")) as model:
+        turn = kind(model, office.controllers()).conversate("Mail Kim and book a room")
+    assert turn.text == "Sent.\n\nFor how many?"
+
+
+def test_a_node_may_return_the_whole_state(office):
+    def select(state, ctx):
+        return {**state} | ctx.select("send_mail")
+
+    with ModelServer(*mails()[1:] * 2) as server:
+        agent = Agentica(server.model(), office.controllers(), nodes={"select": select})
+        turns = [agent.conversate("Mail Kim") for _ in range(2)]
+
+    assert [len(turn) for turn in turns] == [5, 5] and len(agent.histories) == 10
+    assert agent.token_usage.aggregate.total == 4 * 120
+
+
+def test_a_malformed_history_is_refused_before_it_is_stored(office):
+    agent = office.agent(nodes={"select": lambda state: {"histories": [{"type": "poem"}]}})
+    with pytest.raises(ConfigurationError, match="'select' node"):
+        agent.conversate("Hi")
+    assert types(agent.histories) == ["userMessage"]
+
+
+def test_results_are_told_even_if_describe_says_nothing(office):
+    agent = office.agent(*mails()[:2], nodes={"describe": lambda state: None})
+    assert agent.conversate("Mail Kim").text.startswith("- Done: `send_mail")
+
+
+def test_a_nodes_own_interrupt_names_the_way_to_answer_it(office):
+    agent = office.agent(nodes={"select": lambda state: interrupt("Sure?")})
+    with pytest.raises(ConfigurationError, match="Command"):
+        agent.conversate("Hi")
+
+
+FORKING = """
+import os
+from agentica_graph import Agentica
+from agentica_graph.testing import ScriptedModel, says
+agent = Agentica(ScriptedModel(says("Parent."), says("Child.")), [])
+print(agent.conversate("Hi").text, flush=True)
+os.wait() if os.fork() else print(agent.conversate("Hi").text)
+"""
+
+
+def test_a_forked_process_can_take_turns():
+    command = [sys.executable, "-c", FORKING]
+    assert subprocess.check_output(command, text=True, timeout=120) == "Parent.\nChild.\n"

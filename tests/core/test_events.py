@@ -76,6 +76,7 @@ def test_request_and_response_events_show_the_wire_but_no_secrets(office):
     assert [event.body for event in requests] == server.requests
     assert [event.request_id for event in responses] == [event.id for event in requests]
     assert responses[2].join()["choices"][0]["message"]["content"] == "Sent."
+    assert responses[2].stream[1]["choices"][0]["delta"] == {"content": "Sent."}
     assert (server.headers[0]["X-Team-Key"], server.requests[0]["temperature"]) == (
         "team-secret",
         0.3,

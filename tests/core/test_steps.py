@@ -164,3 +164,28 @@ def test_the_validation_subgraph_shows_in_xray_and_in_streams(office):
         "check",
     ]
     assert {"validate:check", "validate:correct"} <= graph.get_graph(xray=True).nodes.keys()
+
+
+def test_langgraphs_time_travel_replays_from_an_old_checkpoint(office, saver):
+    graph = build_graph(ScriptedModel(*mails(), *mails()[1:]), office.controllers()).compile(saver)
+    graph.invoke({"prompt": "Mail Kim"}, THREAD)
+    before_call = next(each for each in graph.get_state_history(THREAD) if each.next == ("call",))
+
+    state = graph.invoke(None, before_call.config)
+
+    assert len(office.ran) == 2 and len(state["histories"]) == 5
+
+
+def test_resume_keeps_the_edit_of_the_last_step(office):
+    agent = office.agent(*mails())
+    until(agent.steps("Mail Kim"), "validate").edit(arguments={"send_mail": {"to": "lee"}})
+    agent.resume()
+    assert office.ran == [("send_mail", "lee")]
+
+
+@pytest.mark.parametrize("node", ["call", "validate"])
+def test_taking_a_function_off_the_stack_drops_its_call(office, node):
+    steps = office.agent(*mails()[:2]).steps("Mail Kim")
+    until(steps, node).edit(stack=[])
+    list(steps)
+    assert office.ran == [] and "No call was made" in steps.turn.text

@@ -214,3 +214,28 @@ def test_it_is_the_same_nodes_with_other_edges():
 
     assert usual.nodes.keys() == until_done.nodes.keys()
     assert after - before == {("execute", "call"), ("call", "select"), ("call", "describe")}
+
+
+def test_a_question_with_nothing_on_the_stack_does_not_redo_a_write(office):
+    mail, book = calls("send_mail", to="kim"), calls("book_room", people=4)
+    first = [selects("send_mail"), mail, says("For how many?")]
+    second = [selects("send_mail", "book_room"), mail, book, says("Booked.")]
+    agent = office.agent(*first, *second, config={"until_done": True})
+
+    agent.conversate("Mail Kim and book a room")
+    agent.conversate("Four")
+
+    assert office.ran == [("send_mail", "kim"), ("book_room", 4)]
+
+
+def test_a_write_runs_again_once_the_user_has_moved_on_or_confirmed(office):
+    def turn(people):
+        return [says(), selects("book_room"), calls("book_room", people=people), says("More?")]
+
+    first = [selects("book_room", "send_sms"), *turn(1)[2:]]
+    later = [*turn(2), *turn(1), *turn(1), *turn(1)]
+    agent = office.agent(*first, *later, config={"until_done": True})
+
+    repeated = [executes(agent.conversate("Book"))[0].repeated for _ in range(5)]
+
+    assert repeated == [False, False, False, True, False]

@@ -229,3 +229,8 @@ def test_operations_can_be_chosen(options, names):
 def test_a_wrong_option_is_named_at_build_time(options):
     with pytest.raises(ConfigurationError, match=f"{next(iter(options))}="):
         HttpController("api", document(parameters=[parameter("q")]), **options)
+
+
+def test_paths_in_azures_extension_are_not_dropped_in_silence():
+    controller = HttpController("api", {**posting(INTEGER), "x-ms-paths": {"/a?b": {"get": {}}}})
+    assert "#/x-ms-paths" in [problem.place for problem in controller.problems]

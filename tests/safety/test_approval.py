@@ -146,3 +146,8 @@ def test_a_pause_without_a_checkpointer_names_the_fix(office):
     builder = build_graph(ScriptedModel(*BOOK), office.controllers(), config=Config(**WRITES))
     with pytest.raises(ConfigurationError, match="checkpointer"):
         builder.compile().invoke({"prompt": "Book"})
+
+
+def test_a_predicates_own_second_parameter_is_left_alone(office):
+    policy = {"approve": lambda operation, risky=("book_room",): operation.name in risky}
+    assert office.agent(*BOOK, config=policy).conversate("Book").pending

@@ -12,13 +12,14 @@ from agentica_graph import (
     Agentica,
     ClassController,
     Config,
+    ConfigurationError,
     ModelError,
     OutcomeUnknown,
     ThreadBusy,
     ThreadLock,
 )
 from agentica_graph.testing import ScriptedModel, calls, says, selects
-from tests.office import executes, mails, stacked
+from tests.office import executes, mails, saved, stacked
 from tests.safety.savers import open_saver
 
 
@@ -193,3 +194,25 @@ async def test_more_turns_than_a_pool_has_connections(office, postgres_url):
         agents = [office.agent(*mails(), checkpointer=saver) for _ in range(4)]
         await asyncio.gather(*(agent.aconversate("Mail Kim") for agent in agents))
     assert len(office.ran) == 4
+
+
+def test_it_is_safe_to_send_again_and_again_and_after_a_restore(office):
+    unanswered = [*mails()[:2], ValueError("The provider is down.")]
+    agent = office.agent(*unanswered * 2)
+    for _ in range(2):
+        with pytest.raises(ModelError):
+            agent.conversate("Mail Kim")
+
+    office.agent(*mails(), histories=saved(agent)).conversate("Mail Kim")
+
+    assert len(office.ran) == 1
+
+
+async def test_an_async_savers_histories_are_fresh_after_a_failure(office, tmp_path):
+    async with open_saver(tmp_path / "threads.db", asynchronous=True) as saver:
+        agent = office.agent(*mails()[:2], ValueError("The provider is down."), checkpointer=saver)
+        with pytest.raises(ConfigurationError, match="aget_state"):
+            saved(agent)
+        with pytest.raises(ModelError):
+            await agent.aconversate("Mail Kim")
+        assert len(executes(agent.histories)) == 1

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...concurrency import call_function
-from ...errors import ArgumentError, ConfigurationError, InvalidArguments
+from ...errors import ArgumentIssue, ConfigurationError, InvalidArguments
 from ...jsonvalue import MOST_ITEMS, JsonObject, drained
 from ...operations import Operation
 from ..base import Controller, chosen
@@ -110,7 +110,7 @@ class _Builder:
         return True
 
 
-def _check(convert: Callable[[JsonObject], Any], arguments: JsonObject) -> Sequence[ArgumentError]:
+def _check(convert: Callable[[JsonObject], Any], arguments: JsonObject) -> Sequence[ArgumentIssue]:
     try:
         convert(arguments)
     except InvalidArguments as refusal:

@@ -12,7 +12,7 @@ from pydantic import GetCoreSchemaHandler, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ...errors import ArgumentError, InvalidArguments
+from ...errors import ArgumentIssue, InvalidArguments
 from ...jsonvalue import input_path, to_json
 from ..redaction import is_secret
 
@@ -61,9 +61,9 @@ def refusal(error: ValidationError, arguments: Any) -> InvalidArguments:
                 steps.append(step)
         expected = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
         if detail["type"] == "missing":
-            found = ArgumentError(path=input_path([*steps, detail["loc"][-1]]), expected=expected)
+            found = ArgumentIssue(path=input_path([*steps, detail["loc"][-1]]), expected=expected)
         else:
-            found = ArgumentError(path=input_path(steps), expected=expected, value=to_json(value))
+            found = ArgumentIssue(path=input_path(steps), expected=expected, value=to_json(value))
         if found not in errors:
             errors.append(found)
     return InvalidArguments("; ".join(found["expected"] for found in errors), errors)

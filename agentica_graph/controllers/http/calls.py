@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from ...concurrency import call_function
-from ...errors import ArgumentError, ConfigurationError, InvalidArguments, OutcomeUnknown
+from ...errors import ArgumentIssue, ConfigurationError, InvalidArguments, OutcomeUnknown
 from ...jsonvalue import JsonObject, to_json
 from ...operations import Operation, Result
 from ..redaction import redact, redact_error
@@ -36,7 +36,7 @@ class Caller:
     request_judge: "Conformance | None"
     response_judge: "Conformance | None"
 
-    def check(self, layout: Arguments, arguments: JsonObject) -> Sequence[ArgumentError]:
+    def check(self, layout: Arguments, arguments: JsonObject) -> Sequence[ArgumentIssue]:
         try:
             draft = draft_request(layout, arguments)
         except InvalidArguments as refusal:

@@ -17,7 +17,7 @@ from openapi_core.validation.request.exceptions import (
 )
 from werkzeug.datastructures import Headers, ImmutableMultiDict
 
-from ...errors import ArgumentError, ConfigurationError
+from ...errors import ArgumentIssue, ConfigurationError
 from ...jsonvalue import JsonObject, dumps
 from . import media
 from .arguments import Arguments, slot
@@ -88,7 +88,7 @@ class Conformance:
         self._readers = json_readers(self._root)
         self._apis: dict[Arguments, openapi_core.OpenAPI] = {}
 
-    def request_errors(self, layout: Arguments, draft: Draft) -> list[ArgumentError]:
+    def request_errors(self, layout: Arguments, draft: Draft) -> list[ArgumentIssue]:
         headers = Headers(list(draft.headers.items()))
         parameters = RequestParameters(
             path={name: unquote(text) for name, text in draft.path_values.items()},
@@ -98,7 +98,7 @@ class Conformance:
         )
         request = _Request("post", "/", parameters, draft.content, headers.get("content-type", ""))
         return [
-            ArgumentError(path="$input", expected=f"what the document allows. {_explained(error)}")
+            ArgumentIssue(path="$input", expected=f"what the document allows. {_explained(error)}")
             for error in _errors(lambda: self._api(layout).iter_request_errors(request))
             if _is_reliable(error, layout)
         ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ...errors import ArgumentError, InvalidArguments
+from ...errors import ArgumentIssue, InvalidArguments
 from ...jsonvalue import JsonObject, dumps, input_path
 from . import media
 from .arguments import Arguments, query_slots, slot
@@ -41,16 +41,16 @@ def draft_request(layout: Arguments, arguments: JsonObject) -> Draft:
     """Raises `InvalidArguments` for values that cannot be sent as they are meant."""
     endpoint = layout.endpoint
     draft = Draft(endpoint.method)
-    errors: list[ArgumentError] = []
+    errors: list[ArgumentIssue] = []
 
     @contextmanager
     def writing(*keys: str) -> Iterator[None]:
         try:
             yield
         except Unsendable as error:
-            errors.append(ArgumentError(path=input_path(keys), expected=str(error)))
+            errors.append(ArgumentIssue(path=input_path(keys), expected=str(error)))
         except UnicodeEncodeError:
-            errors.append(ArgumentError(path=input_path(keys), expected="valid Unicode text"))
+            errors.append(ArgumentIssue(path=input_path(keys), expected="valid Unicode text"))
 
     for keys, parameter in layout.parameters:
         owner = (arguments.get(keys[0]) or {}) if len(keys) > 1 else arguments

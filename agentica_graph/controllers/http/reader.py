@@ -53,6 +53,9 @@ class Reader:
 
     def _path_items(self) -> Iterator[tuple[str, Placed]]:
         document = self._document
+        if "x-ms-paths" in document.root:
+            cause = "Azure's extra paths are not read. Move those that you need to `paths`."
+            document.report("#/x-ms-paths", cause, skipped="every path there")
         try:
             paths, place = document.object(document.root.get("paths", {}), "#/paths")
         except Flaw as flaw:
