@@ -1,0 +1,168 @@
+"""Hand the graph to an Agent Protocol server, such as Aegra or `langgraph dev`.
+
+A server calls the graph itself, with whatever a client sent. What `Agentica` does around a turn
+is therefore done here, inside `astream`, through which every kind of run passes.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.types import Command
+from pydantic import BaseModel
+
+from .builder import GraphBuilder
+from .compiled import AgentGraph
+from .concurrency import call_function
+from .conversation import checked_input
+from .errors import AgenticaError, ConfigurationError, ThreadBusy
+from .locking import ThreadLock
+
+__all__ = ["served"]
+
+_Context = Mapping[str, Any]
+_Lookup = Callable[[Any, _Context], _Context | Awaitable[_Context]]
+
+_HANDOVER_SECONDS = 120
+
+
+def served(
+    builder: GraphBuilder, *, context: _Lookup | None = None, editable: bool = False
+) -> AgentGraph:
+    """The graph to name in `langgraph.json` or `aegra.json`. The server adds the checkpointer.
+
+    It runs one turn at a time on a thread, stores each step before the next, and continues a run
+    that the server starts again after a crash.
+
+    Args:
+        builder: What `build_graph` returned.
+        context: `context(user, sent)`, sync or async, gives the values for `FromContext`. It gets
+            the authenticated user, or None, and the context that the client sent. It is called
+            as each run starts, and its result is never stored. By default a run gets `sent`.
+        editable: Whether clients may write to the state and jump to nodes, as Studio does. They
+            can then skip any node, a policy check included.
+    """
+    if not isinstance(builder, GraphBuilder):
+        raise ConfigurationError(
+            f"served() takes what build_graph() returns, uncompiled, not {type(builder).__name__}."
+        )
+    if context is not None and not callable(context):
+        raise ConfigurationError("context= takes a function: `def context(user, sent): ...`.")
+    compiled = builder.compile()
+    compiled.__class__ = _ServedGraph
+    graph = cast(_ServedGraph, compiled)
+    graph.rules = _Rules(context, editable)
+    return graph
+
+
+@dataclass(frozen=True)
+class _Rules:
+    context: _Lookup | None
+    editable: bool
+
+
+class _Input(BaseModel):
+    """A turn takes `messages` that end with the user's, or a `prompt`."""
+
+    messages: list[AnyMessage] = []
+    prompt: str | list[dict[str, Any]] | None = None
+
+
+class _ServedGraph(AgentGraph):
+    rules: _Rules
+
+    def copy(self, update: dict[str, Any] | None = None) -> Self:
+        graph = super().copy(update)
+        graph.rules = self.rules
+        return graph
+
+    def get_input_jsonschema(self, config: RunnableConfig | None = None) -> dict[str, Any]:
+        return _Input.model_json_schema()
+
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, **options: Any
+    ) -> AsyncIterator[Any]:
+        self._check(input)
+        config = ensure_config(config)
+        settings = config["configurable"]
+        if "thread_id" not in settings:
+            raise ConfigurationError("This graph is for a server. Here, use `builder.compile()`.")
+        if self.rules.context:
+            user, sent = settings.get("langgraph_auth_user"), options.get("context") or {}
+            options["context"] = await call_function(self.rules.context, user, sent)
+        # The client may ask for less, but a call's id must be stored before the call is made.
+        options["durability"] = "sync"
+        async with AsyncExitStack() as held:
+            if await self._has_begun(config):
+                await self._take_over(config, held)
+                input, config = None, _at_latest(config)
+            else:
+                await held.enter_async_context(self._lock(config))
+            # With this mark on each checkpoint, the run is recognised if it is started again.
+            config["metadata"] = {**config["metadata"], "run_id": _run_id(config)}
+            parts: Any = super().astream(input, config, **options)
+            async for part in await held.enter_async_context(aclosing(parts)):
+                yield part
+
+    async def abulk_update_state(self, config: RunnableConfig, supersteps: Any) -> RunnableConfig:
+        self._check_editable("edit the state")
+        async with self._lock(config):
+            return await super().abulk_update_state(config, supersteps)
+
+    def _check(self, input: Any) -> None:
+        if isinstance(input, Command) and (input.update or input.goto):
+            self._check_editable("send a command with `update` or `goto`")
+        elif isinstance(input, Mapping):
+            for key in sorted(input.keys() & self.channels.keys() - _Input.model_fields.keys()):
+                self._check_editable(f"set {key!r}")
+            if input.get("prompt") is not None:
+                checked_input(input["prompt"])
+
+    def _check_editable(self, action: str) -> None:
+        if not self.rules.editable:
+            raise ConfigurationError(
+                f"A client may not {action}. Send `messages`, a `prompt` or a `resume`, "
+                "or serve the graph with `served(..., editable=True)`."
+            )
+
+    def _lock(self, config: RunnableConfig) -> ThreadLock:
+        return ThreadLock(cast(Any, self.checkpointer), config["configurable"]["thread_id"])
+
+    async def _has_begun(self, config: RunnableConfig) -> bool:
+        """After a crash the server sends a run's input again, which would repeat its calls."""
+        run_id = _run_id(config)
+        if run_id is None:
+            return False
+        steps = self.aget_state_history(_at_latest(config), filter={"run_id": run_id}, limit=1)
+        return bool([step async for step in steps])
+
+    async def _take_over(self, config: RunnableConfig, held: AsyncExitStack) -> None:
+        """Lock the thread for a run that has begun, once its last instance has let go."""
+        for _ in range(_HANDOVER_SECONDS):
+            with suppress(ThreadBusy):
+                await held.enter_async_context(self._lock(config))
+                break
+            await asyncio.sleep(1)
+        else:
+            raise AgenticaError("This run was interrupted, and its thread is still in use.")
+        latest = await self.aget_state(_at_latest(config))
+        if (latest.metadata or {}).get("run_id") != _run_id(config):
+            raise AgenticaError("This run was interrupted, and a later one has taken its place.")
+
+
+def _run_id(config: RunnableConfig) -> str | None:
+    run_id = config["configurable"].get("run_id")
+    return None if run_id is None else str(run_id)
+
+
+def _at_latest(config: RunnableConfig) -> RunnableConfig:
+    """Chat clients name the checkpoint that a run starts from, which it has since left behind."""
+    settings = config["configurable"].items()
+    return {
+        **config,
+        "configurable": {key: value for key, value in settings if key != "checkpoint_id"},
+    }
