@@ -35,7 +35,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@
 
-tools: $(TOOLS)/postgres $(TOOLS)/gitea $(TOOLS)/mcp
+tools: $(TOOLS)/postgres $(TOOLS)/gitea $(TOOLS)/mcp serving-tools
 
 $(TOOLS)/postgres:
 	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge postgresql pgvector
@@ -47,3 +47,5 @@ $(TOOLS)/mcp:
 	npm install --prefix $@ --no-audit --no-fund \
 		@modelcontextprotocol/server-everything@2026.8.31 \
 		@modelcontextprotocol/server-filesystem@2026.8.31
+
+include serving.mk

@@ -5,9 +5,8 @@ LangChain's own path completes cut-off arguments and drops vendor fields, at twi
 
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing
-from functools import cache, partial
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from typing import Any
 
 import httpx2
@@ -15,7 +14,6 @@ import openai
 from langchain_openai import ChatOpenAI
 from pydantic_core import to_json
 
-from ..concurrency import LoopLocal
 from ..controllers.redaction import redact
 from ..jsonvalue import JsonObject
 from .assembly import END
@@ -23,17 +21,13 @@ from .callbacks import reported
 from .failures import ProviderError, reported_error
 from .manner import Manner
 from .models import secrets_of
+from .pools import borrowed_pool
 
 # The wait for a reply is bounded by the vendor, which keep-alive bytes do not fool.
 _CONNECT_TIMEOUT = httpx2.Timeout(None, connect=10)
 _SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 _EXCERPT = 300
-
-
-@cache
-def _pool(proxy: str | None) -> LoopLocal[httpx2.AsyncClient]:
-    return LoopLocal(partial(openai.DefaultAsyncHttpxClient, proxy=proxy))
 
 
 def speaks_chat_completions(model: ChatOpenAI) -> bool:
@@ -98,39 +92,50 @@ class OpenAITransport:
     async def _receive(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
         if self._model.rate_limiter:
             await self._model.rate_limiter.aacquire()
-        client = await self._client_for_this_loop()
+        client = self._model.root_async_client
         try:
-            # As bytes, the messages skip the SDK's slow walk over every typed parameter.
-            response = await client.post(
-                "/chat/completions",
-                content=to_json(body),
-                cast_to=httpx2.Response,
-                stream=True,
-                options=self._options,
-            )
-            async with aclosing(response):
-                if "json" in response.headers.get("content-type", ""):
-                    yield self._checked(json.loads(await response.aread()), client, is_whole=True)
-                    yield END
-                    return
-                stray: bytes | None = b""
-                async for lines in _whole_lines(response.aiter_bytes()):
-                    for line in lines:
-                        if not line.startswith(b"data:"):
-                            if stray is not None and len(stray) < _EXCERPT and line[:1] != b":":
-                                stray += line
-                        elif (data := line[5:].strip().decode()) == "[DONE]":
-                            yield END
-                        elif data:
-                            stray = None
-                            yield self._checked(json.loads(data), client, is_whole=False)
-                if stray:
-                    excerpt = stray[:_EXCERPT].decode(errors="replace")
-                    raise ValueError(f"this is not a chat completion: {excerpt}")
+            async with self._pool() as pool:
+                client = self._client_on(pool)
+                # As bytes, the messages skip the SDK's slow walk over every typed parameter.
+                response = await client.post(
+                    "/chat/completions",
+                    content=to_json(body),
+                    cast_to=httpx2.Response,
+                    stream=True,
+                    options=self._options,
+                )
+                async with aclosing(response):
+                    async for chunks in self._read(response, client):
+                        for chunk in chunks:
+                            yield chunk
         except (openai.OpenAIError, httpx2.HTTPError, ValueError) as error:
             secrets = self._secrets(client)
             is_clean = redact(str(error), secrets) == str(error)
             raise self._failure(error, secrets) from (error if is_clean else None)
+
+    async def _read(
+        self, response: httpx2.Response, client: openai.AsyncOpenAI
+    ) -> AsyncIterator[Iterable[JsonObject]]:
+        """The chunks that each read from the network brings."""
+        if "json" in response.headers.get("content-type", ""):
+            yield self._checked(json.loads(await response.aread()), client, is_whole=True), END
+            return
+        stray: bytes | None = b""
+        async for lines in _whole_lines(response.aiter_bytes()):
+            events = [data for line in lines if line[:5] == b"data:" and (data := line[5:].strip())]
+            if any(data != b"[DONE]" for data in events):
+                stray = None
+            elif stray is not None and len(stray) < _EXCERPT:
+                stray += b"".join(line for line in lines if not line.startswith((b":", b"data:")))
+            yield (
+                END
+                if data == b"[DONE]"
+                else self._checked(json.loads(data.decode()), client, is_whole=False)
+                for data in events
+            )
+        if stray:
+            excerpt = stray[:_EXCERPT].decode(errors="replace")
+            raise ValueError(f"this is not a chat completion: {excerpt}")
 
     def _checked(self, chunk: Any, client: openai.AsyncOpenAI, *, is_whole: bool) -> JsonObject:
         """The chunk, unless it is an error that came with the status 200."""
@@ -159,15 +164,17 @@ class OpenAITransport:
         tables = (self._options.get("headers"), self._options.get("params"))
         return [client.api_key, *secrets_of(self._model, *tables)]
 
-    async def _client_for_this_loop(self) -> openai.AsyncOpenAI:
-        """The model's client, without the SDK's retries, on a pool that this loop may use."""
+    def _pool(self) -> AbstractAsyncContextManager[Any]:
         model = self._model
-        pool = model.http_async_client
-        if pool is None or model.openai_proxy:
-            pool = await _pool(model.openai_proxy).get()
+        if model.http_async_client is None or model.openai_proxy:
+            return borrowed_pool(model.openai_proxy)
+        return nullcontext(model.http_async_client)
+
+    def _client_on(self, pool: httpx2.AsyncClient) -> openai.AsyncOpenAI:
+        """The model's client, without the SDK's retries."""
         held = self._client
         if held is None or held[0] is not pool:
-            client = model.root_async_client.with_options(http_client=pool, max_retries=0)
+            client = self._model.root_async_client.with_options(http_client=pool, max_retries=0)
             held = self._client = pool, client
         return held[1]
 

@@ -1,5 +1,6 @@
 """Start the server and the workers, and give the workers their turns in rotation."""
 
+import compileall
 import itertools
 import json
 import subprocess
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+
+import agentica_graph
 
 from . import peers, workload
 from .functions import CheckFailed, Setup
@@ -155,6 +158,8 @@ class Bench:
 def bench(
     libraries: Collection[str], *, quick: bool, profiles: Path | None = None
 ) -> Iterator[Bench]:
+    # pip compiles the peers as it installs them, and would compile us; a checkout may not be.
+    compileall.compile_dir(Path(agentica_graph.__file__).parent, quiet=1)
     with (
         tempfile.TemporaryDirectory() as folder,
         _process(sys.executable, "server") as server,

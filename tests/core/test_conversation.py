@@ -149,6 +149,18 @@ def test_groups_are_asked_together_and_give_one_answer():
     assert sizes == [67, 67, 67]
 
 
+def test_many_requests_can_be_in_flight_at_once():
+    together = threading.Barrier(70, timeout=60)
+
+    def answer(_):
+        together.wait()
+        return says("Hello.")
+
+    with ModelServer(otherwise=answer) as server:
+        agent = Agentica(server.model(), numbered_functions(70), config=Config(capacity=1))
+        assert agent.conversate("Hi").text == "Hello."
+
+
 def test_the_calls_of_a_reply_run_together_and_are_recorded_in_order():
     second_is_done = threading.Event()
 
