@@ -21,6 +21,7 @@ from .concurrency import call_function
 from .conversation import checked_input
 from .errors import AgenticaError, ConfigurationError, ThreadBusy
 from .locking import ThreadLock
+from .telemetry import turn_span
 
 __all__ = ["served"]
 
@@ -97,6 +98,7 @@ class _ServedGraph(AgentGraph):
         # The client may ask for less, but a call's id must be stored before the call is made.
         options["durability"] = "sync"
         async with AsyncExitStack() as held:
+            held.enter_context(turn_span(str(settings["thread_id"])))
             if await self._has_begun(config):
                 await self._take_over(config, held)
                 input, config = None, _at_latest(config)

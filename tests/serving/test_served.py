@@ -160,3 +160,11 @@ async def test_a_message_may_name_the_checkpoint_that_it_follows(office):
         await graph.ainvoke({"prompt": "Mail Kim"}, run("b", checkpoint_id=head))
 
     assert office.ran == [("send_mail", "kim")]
+
+
+async def test_a_run_is_observed_as_a_turn(office, caplog):
+    caplog.set_level("DEBUG", "agentica_graph")
+
+    await serve(office, says("Hello.")).ainvoke({"prompt": "Hi"}, run("a"))
+
+    assert caplog.messages[-1].startswith("invoke_agent took")
