@@ -1,7 +1,5 @@
 """`agentica-graph draw`: the picture of the stock graph, or of your own."""
 
-import runpy
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,7 +31,7 @@ def draw(
     if graph and (initialize or approve or until_done or micro):
         raise typer.BadParameter("Your graph has its own settings: only --xray goes with --graph.")
     try:
-        compiled = _load(graph) if graph else _stock(initialize, approve, until_done, micro)
+        compiled = _yours(graph) if graph else _stock(initialize, approve, until_done, micro)
         drawing = Drawing(compiled, xray=xray)
         if file is None:
             typer.echo(drawing.text, nl=False)
@@ -56,17 +54,10 @@ def _stock(initialize: bool, approve: bool, until_done: bool, micro: bool) -> An
     ).compile()
 
 
-def _load(target: str) -> Any:
+def _yours(target: str) -> Any:
     from langgraph.graph import StateGraph
 
-    path, _, name = target.rpartition(":")
-    if not path.endswith(".py") or not name.isidentifier():
-        raise ConfigurationError(
-            f"Write --graph as FILE.py:NAME, such as app.py:agent, not {target!r}."
-        )
-    sys.path.insert(0, str(Path(path).resolve().parent))  # as when Python runs the file
-    names = runpy.run_path(path)
-    if name not in names:
-        raise ConfigurationError(f"{path} defines no {name!r} at its top level.")
-    found = names[name]
+    from .sources import named_object
+
+    found = named_object(target)
     return found.compile() if isinstance(found, StateGraph) else getattr(found, "graph", found)

@@ -38,11 +38,16 @@ def named_object(target: str) -> Any:
     is_file = source.endswith(".py")
     sys.path.insert(0, str(Path(source).resolve().parent if is_file else Path.cwd()))
     try:
-        return runpy.run_path(source)[name] if is_file else pkgutil.resolve_name(target)
+        if not is_file:
+            return pkgutil.resolve_name(target)
+        names = runpy.run_path(source)
     except Exception as error:
         raise ConfigurationError(
             f"{target} cannot be loaded: {type(error).__name__}: {error}"
         ) from None
+    if name not in names:
+        raise ConfigurationError(f"{source} defines no {name!r} at its top level.")
+    return names[name]
 
 
 def _numbered(kind: str, place: int) -> str:

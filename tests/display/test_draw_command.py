@@ -57,7 +57,7 @@ def test_it_draws_the_graph_of_a_program(name):
     [
         (["out.png"], ".svg, .mmd or .txt"),
         (["nowhere/out.svg"], "No such file"),
-        (["--graph", "app.py"], "FILE.py:NAME"),
+        (["--graph", "app.py"], "file.py:object"),
         (["--graph", "other.py:agent"], "No such file"),
         (["--graph", "app.py:other"], "defines no 'other'"),
         (["--graph", "app.py:mine"], "not a function"),
