@@ -1,4 +1,4 @@
-"""A throwaway Gitea on loopback, for the notebook on large catalogues."""
+"""A throwaway Gitea on loopback, for the notebook on large catalogues and for tests."""
 
 import atexit
 import os
@@ -11,6 +11,9 @@ from pathlib import Path
 
 import httpx
 
+PATH = os.pathsep.join([str(Path(__file__).parents[1] / ".tools/gitea/bin"), *os.get_exec_path()])
+PROGRAM = shutil.which("gitea", path=PATH)
+MISSING = "Gitea is not installed: put `gitea` on the PATH, or run `make tools`."
 SETTINGS = """\
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]
@@ -25,6 +28,8 @@ DB_TYPE = sqlite3
 INSTALL_LOCK = true
 [cron.update_checker]
 ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
 """
 
 
@@ -32,20 +37,17 @@ class LocalGitea:
     """Has one user, ada, with one repository, garden. Closing it deletes everything."""
 
     def __init__(self):
-        path = os.pathsep.join(
-            [str(Path(__file__).parents[1] / ".tools/gitea/bin"), *os.get_exec_path()]
-        )
-        if not (program := shutil.which("gitea", path=path)):
-            raise RuntimeError("Put `gitea` on the PATH, or run `make tools` to install it.")
+        if not PROGRAM:
+            raise RuntimeError(MISSING)
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         self.login = ("ada", secrets.token_hex(16))
         self._home = home = tempfile.mkdtemp()
         Path(home, "app.ini").write_text(SETTINGS.format(port=port))
-        gitea = [program, "--work-path", home, "--config", f"{home}/app.ini"]
+        gitea = [PROGRAM, "--work-path", home, "--config", f"{home}/app.ini"]
         quietly = {
-            "env": {"PATH": path, "HOME": home, "USER": "gitea"},
+            "env": {"PATH": PATH, "HOME": home, "USER": "gitea"},
             "stdout": subprocess.DEVNULL,
             "stderr": subprocess.DEVNULL,
         }

@@ -8,6 +8,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from notebooks import local_gitea
+
 ROOT = Path(__file__).parents[1]
 each_notebook = pytest.mark.parametrize(
     "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem
@@ -44,6 +46,8 @@ def outputs(notebook):
 
 
 def run(notebook, path, last_cell):
+    if not local_gitea.PROGRAM and any("LocalGitea" in cell.source for cell in notebook.cells):
+        pytest.skip(local_gitea.MISSING)
     notebook.cells.append(nbformat.v4.new_code_cell(last_cell))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": path.parent}}).execute()
     assert [each.text for each in outputs(notebook) if each.get("name") == "stderr"] == []
