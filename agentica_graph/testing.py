@@ -22,6 +22,7 @@ from pydantic import PrivateAttr
 
 from .jsonvalue import JsonObject
 from .model import internal_tools
+from .usage import BYTES_PER_TOKEN
 
 __all__ = [
     "ScriptError",
@@ -35,8 +36,6 @@ __all__ = [
     "says",
     "selects",
 ]
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 class ScriptError(AssertionError):
@@ -163,8 +162,8 @@ class ScriptedModel(BaseChatModel):
         reply = self._next_reply(request)
         for word in re.findall(r"\s*\S+\s*", reply.text):
             yield ChatGenerationChunk(message=AIMessageChunk(content=word))
-        read = len(request.text + json.dumps(options, default=str)) // _CHARACTERS_PER_TOKEN
-        written = len(reply.text + "".join(map("".join, reply.calls))) // _CHARACTERS_PER_TOKEN
+        read = len(request.text + json.dumps(options, default=str)) // BYTES_PER_TOKEN
+        written = len(reply.text + "".join(map("".join, reply.calls))) // BYTES_PER_TOKEN
         last = AIMessageChunk(
             content="",
             tool_call_chunks=[

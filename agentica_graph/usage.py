@@ -13,6 +13,9 @@ from .jsonvalue import JsonObject
 Stage = Literal["initialize", "select", "cancel", "call", "describe"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
+# For estimates. Each model has its own tokenizer; this is the usual rule of thumb.
+BYTES_PER_TOKEN = 4
+
 _adding = threading.Lock()
 
 

@@ -8,8 +8,7 @@ from typing import Any
 from ..config import Limits
 from ..histories import turn_start
 from ..jsonvalue import JsonObject, dumps
-
-BYTES_PER_TOKEN = 4
+from ..usage import BYTES_PER_TOKEN
 
 _OLD_RESULT_BYTES = 400
 _ATTACHMENT_BYTES = 4000  # about what an image costs; its base64 length says little

@@ -14,10 +14,10 @@ from ..model.tool_calling import listing
 from ..operations import Operation
 from ..stack import difference
 from ..state import State, Update
+from ..usage import BYTES_PER_TOKEN
 from .picking import ask_to_pick
 
 _VERY_MANY = 300
-_CHARACTERS_PER_TOKEN = 4
 
 _warned: WeakSet[Controllers] = WeakSet()
 
@@ -94,7 +94,7 @@ def _warn_of_cost(ctx: NodeContext) -> None:
     _warned.add(ctx.visit.bindings.controllers)
     count = len(ctx.operations)
     requests = math.ceil(count / ctx.config.capacity)
-    tokens = sum(len(listing(each)) for each in ctx.operations) // _CHARACTERS_PER_TOKEN
+    tokens = sum(len(listing(each)) for each in ctx.operations) // BYTES_PER_TOKEN
     warnings.warn(
         f"Selecting among {count:,} functions costs about {round(tokens, -2):,} tokens a turn, in "
         f"{requests} request{'s' * (requests > 1)}. To show the model a shortlist, pass "

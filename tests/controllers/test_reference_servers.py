@@ -20,7 +20,7 @@ PROGRAMS = Path(__file__).parents[2] / ".tools" / "mcp" / "node_modules" / ".bin
 def reference(name, *args, **options):
     program = PROGRAMS / f"mcp-server-{name}"
     if not program.exists():
-        pytest.skip(f"{program.name} is not installed; `make test-all` installs it")
+        pytest.skip(f"{program.name} is not installed; `make tools` installs it")
     server = StdioServerParameters(command=str(program), args=list(args), **options)
     return McpController(name, server)
 

@@ -6,13 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from ...jsonvalue import JsonObject
+from ...schema.walk import listed
 from .document import Document
 from .problems import Flaw, below
 from .subschemas import COMBINATIONS, UNIONS
-
-
-def listed(node: JsonObject, keyword: str) -> list[Any]:
-    return value if isinstance(value := node.get(keyword), list) else []
 
 
 def _mapped(node: Any, keyword: str) -> JsonObject:
