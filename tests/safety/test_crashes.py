@@ -113,7 +113,10 @@ async def test_cancelling_a_turn_ends_it_and_keeps_the_record():
     work.assert_recorded()
 
 
-def test_ctrl_c_ends_a_turn_and_keeps_the_record():
+def test_ctrl_c_ends_a_turn_and_keeps_the_record(request):
+    # A shell starts background jobs with this signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     work = Slow(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
 
     with pytest.raises(KeyboardInterrupt):
