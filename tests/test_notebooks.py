@@ -21,7 +21,11 @@ FACTS = {
     "02_stepping": ["('valid', [(6, '19:00'), (2, '21:00')])"],
     "03_swapping_nodes": ["a refund over $100 needs a manager", "[(7, 1250), (8, 300)]"],
     "04_validation_feedback": ["[([Item(sku='TEE-1', size='M', quantity=2)], datetime.date("],
-    "05_three_controllers": ["'price': 1399", "'cost': 15", "list_notes({}) -> [{'text': 'Think"],
+    "05_three_controllers": [
+        "'name': 'ThinkPad X1'",
+        "'cost': 15",
+        "list_notes({}) -> [{'text': 'Think",
+    ],
     "06_approval_and_persistence": ["'1 Mill Lane, York'", "'POST /orders'], [])"],
 }
 
