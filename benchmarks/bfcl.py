@@ -135,7 +135,7 @@ def _cells(cases, marked, baseline):
         yield f"{sum(own)}/{len(own)}"
     pairs = [(marked[key], baseline[key]) for key in marked if key in baseline]
     wins, losses = pairs.count((True, False)), pairs.count((False, True))
-    yield "" if marked is baseline else f"+{wins} -{losses}, p = {sign_test(wins, losses):.2f}"
+    yield "" if marked is baseline else f"+{wins} -{losses}, p = {sign_test(wins, losses):.2g}"
 
 
 @contextmanager
