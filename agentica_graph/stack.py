@@ -11,6 +11,10 @@ def identity(operation: JsonObject) -> tuple[str, str]:
     return operation["controller"], operation["function"]
 
 
+def holds(stack: Sequence[JsonObject], operation: JsonObject) -> bool:
+    return any(identity(entry["operation"]) == identity(operation) for entry in stack)
+
+
 def without_one(stack: Sequence[JsonObject], operation: JsonObject) -> list[JsonObject]:
     """The stack less its first entry for the operation, if it has one."""
     for place, entry in enumerate(stack):

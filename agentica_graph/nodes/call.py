@@ -9,7 +9,7 @@ from ..model.exchange import Reply, Tool
 from ..model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
 from ..operations import Operation
 from ..prompts import default_prompt
-from ..stack import difference
+from ..stack import difference, holds
 from ..state import State, Update
 from .picking import read_need, read_picks
 
@@ -32,7 +32,7 @@ async def call(state: State, ctx: NodeContext) -> Update:
 async def _later_round(state: State, ctx: NodeContext) -> Update:
     """The user has had an answer, so the picks that are left may be dropped without another."""
     stack, dropped = state["stack"], Update()
-    while offered := [each for each in ctx.offered if _is_on(stack, each)]:
+    while offered := [each for each in ctx.offered if holds(stack, each.to_json())]:
         note = f"{_picks(ctx)} {default_prompt('later_round')}"
         reply = await ctx.aask(tools=[*offered, CANCEL_FUNCTIONS], note=note)
         drops = [each for each in reply.calls if each.name == CANCEL_FUNCTIONS.name]
@@ -92,7 +92,3 @@ def _picks(ctx: NodeContext) -> str:
         return ""
     picks = (f"{each.operation.name} ({each.reason})".removesuffix(" ()") for each in ctx.stack)
     return f"Picked: {'; '.join(picks)}."
-
-
-def _is_on(stack: list[dict[str, object]], operation: Operation) -> bool:
-    return len(difference(stack, [{"operation": operation.to_json()}])) < len(stack)

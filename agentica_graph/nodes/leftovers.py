@@ -6,7 +6,7 @@ from ..histories import new_entry, this_turn
 from ..jsonvalue import JsonObject
 from ..ledger import Ledger
 from ..operations import Operation
-from ..stack import cancelled, difference, stack_after
+from ..stack import cancelled, difference, holds, stack_after
 from ..state import Call, State, Update
 from ..summary import list_of_calls
 from .outcomes import INTERRUPTED, executed, refused_by_user, spent_pick, unknown
@@ -21,7 +21,7 @@ async def settle_leftovers(state: State, ctx: NodeContext) -> list[JsonObject]:
     histories = list(executes)
     stack = state["stack"]
     for execute in executes:
-        if len(difference(stack, [execute])) < len(stack):
+        if holds(stack, execute["operation"]):
             histories.append(cancelled(spent_pick(execute), spent_pick(execute)["reason"]))
             stack = difference(stack, [execute])
 
