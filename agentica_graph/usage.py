@@ -1,10 +1,10 @@
 """Tokens spent, by stage, in Agentica's JSON."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer
 
 from .displayed import Displayed
 from .errors import ConfigurationError
@@ -32,9 +32,16 @@ class OutputTokens(BaseModel):
 
 
 class StageUsage(BaseModel):
+    """`unreported` counts the replies that came with no usage. The totals leave those out."""
+
     total: int = 0
     input: InputTokens = Field(default_factory=InputTokens)
     output: OutputTokens = Field(default_factory=OutputTokens)
+    unreported: int = 0
+
+    @model_serializer(mode="wrap")
+    def _as_agentica_writes_it(self, dump: Callable[[Self], JsonObject]) -> JsonObject:
+        return {key: count for key, count in dump(self).items() if key != "unreported" or count}
 
 
 class TokenUsage(Displayed, BaseModel):
@@ -70,6 +77,8 @@ class TokenUsage(Displayed, BaseModel):
 
     def __repr__(self) -> str:
         used = [f"{stage}={total}" for stage in STAGES if (total := getattr(self, stage).total)]
+        if self.aggregate.unreported:
+            used.append(f"unreported={self.aggregate.unreported}")
         return f"TokenUsage({', '.join([f'total={self.aggregate.total}', *used])})"
 
     __str__ = __repr__
@@ -86,8 +95,10 @@ def add_counts(left: Mapping[str, Any], right: Mapping[str, Any]) -> JsonObject:
     return total
 
 
-def spent_on(stage: Stage, usage: Mapping[str, Any]) -> JsonObject:
+def spent_on(stage: Stage, usage: Mapping[str, Any] | None) -> JsonObject:
     """Turn the `usage` of a chat completion into an amount to add. Zeros are left out."""
+    if not usage:
+        return {"aggregate": {"unreported": 1}, stage: {"unreported": 1}}
     prompt = usage.get("prompt_tokens_details") or {}
     completion = usage.get("completion_tokens_details") or {}
     read = _nonzero(total=usage.get("prompt_tokens"), cached=prompt.get("cached_tokens"))
@@ -100,6 +111,13 @@ def spent_on(stage: Stage, usage: Mapping[str, Any]) -> JsonObject:
     total = usage.get("total_tokens") or read.get("total", 0) + written.get("total", 0)
     counts = {"total": total, "input": read, "output": written}
     return {"aggregate": counts, stage: counts}
+
+
+def unreported_note(usage: TokenUsage) -> str:
+    """A sentence to put beside totals that are too low; otherwise empty."""
+    count = usage.aggregate.unreported
+    replies = "1 reply" if count == 1 else f"{count:,} replies"
+    return f"The tokens of {replies} are unknown, and are not counted." if count else ""
 
 
 def _nonzero(**counts: int | None) -> dict[str, int]:

@@ -146,11 +146,10 @@ class Asking:
 
     async def on_response(self, event: JsonObject, reply: Reply) -> None:
         visit = self._visit
-        if reply.usage:
-            spent = spent_on(visit.stage, reply.usage)
-            visit.usage = add_counts(visit.usage, spent)
-            if visit.bindings.shared_usage is not None:
-                visit.bindings.shared_usage.add(spent)
+        spent = spent_on(visit.stage, reply.usage)
+        visit.usage = add_counts(visit.usage, spent)
+        if visit.bindings.shared_usage is not None:
+            visit.bindings.shared_usage.add(spent)
         await self.__aexit__()
         await visit.reporter.emit(event)
 

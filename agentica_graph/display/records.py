@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..content import text_of
 from ..jsonvalue import JsonObject
 from ..operations import Operation
-from ..usage import STAGES, TokenUsage
+from ..usage import STAGES, TokenUsage, unreported_note
 from .arguments import marked_arguments
 from .markup import Markup, joined, tag
 from .palette import GREEN, RED
@@ -98,7 +98,8 @@ def usage_table(usage: TokenUsage) -> Markup:
         counts = spent.input.total, spent.input.cached, spent.output.total, spent.output.reasoning
         cells = [stage, *(f"{count:,}" for count in (*counts, spent.total))]
         rows.append([tag("b", cell) for cell in cells] if stage == "aggregate" else cells)
-    return table(rows, ["tokens", "input", "cached", "output", "reasoning", "total"], numbers=True)
+    shown = table(rows, ["tokens", "input", "cached", "output", "reasoning", "total"], numbers=True)
+    return joined([shown, muted(note)]) if (note := unreported_note(usage)) else shown
 
 
 def _execution(execute: JsonObject) -> Markup:

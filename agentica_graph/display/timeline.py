@@ -78,7 +78,7 @@ def _totals(visits: Sequence[Visit], coming: Sequence[str]) -> Markup:
     totals = [
         counted(len(visits), "step"),
         counted(sum(len(_events(visit, "request")) for visit in visits), "request"),
-        counted(sum(map(_tokens, visits)), "token"),
+        _tokens(visits),
         _duration(sum(visit.seconds for visit in visits)),
     ]
     stopped = [tag("b", f" · next: {', '.join(coming)}")] if coming else []
@@ -87,7 +87,7 @@ def _totals(visits: Sequence[Visit], coming: Sequence[str]) -> Markup:
 
 def _row(place: int, visit: Visit, colour: str, longest: float, details: list[Markup]) -> Markup:
     name = visit.inner_node or visit.node
-    cost = [_duration(visit.seconds), *([counted(_tokens(visit), "token")] if visit.usage else [])]
+    cost = [_duration(visit.seconds), *([_tokens([visit])] if visit.usage else [])]
     heading = line(
         tag("span", muted(str(place)), style="display:inline-block;width:22px"),
         tag("span", chip(name, colour), style="display:inline-block;min-width:92px"),
@@ -184,8 +184,12 @@ def _events(visit: Visit, type: str) -> list[JsonObject]:
     return [event for event in visit.reporter.events if event["type"] == type]
 
 
-def _tokens(visit: Visit) -> int:
-    return int(visit.usage.get("aggregate", {}).get("total", 0))
+def _tokens(visits: Sequence[Visit]) -> str:
+    spent = [visit.usage.get("aggregate", {}) for visit in visits]
+    total = sum(each.get("total", 0) for each in spent)
+    if not any(each.get("unreported") for each in spent):
+        return counted(total, "token")
+    return f"over {counted(total, 'token')}" if total else "tokens unknown"
 
 
 def _duration(seconds: float) -> str:

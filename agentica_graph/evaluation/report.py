@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..histories import History
 from ..jsonvalue import JsonObject
-from ..usage import TokenUsage
+from ..usage import TokenUsage, unreported_note
 from .scenarios import Scenario
 
 _LONGEST_TEXT = 500
@@ -94,8 +94,9 @@ class Report:
         by_scenario: dict[Scenario, list[Trial]] = {}
         for trial in self.trials:
             by_scenario.setdefault(trial.scenario, []).append(trial)
+        score = f"**{self._score()}**, with {self.usage.aggregate.total:,} tokens."
         lines = [
-            f"**{self._score()}**, with {self.usage.aggregate.total:,} tokens. {kind}",
+            " ".join(filter(None, [score, unreported_note(self.usage), kind])),
             "",
             _row(["Scenario", "Passed", "Errors", "Mean seconds", "Mean tokens"]),
             "|---|--:|--:|--:|--:|",

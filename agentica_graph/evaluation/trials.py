@@ -114,5 +114,5 @@ def _unmet(message: Message, calls: Sequence[Observed]) -> str:
 
 def _less(after: Any, before: Any) -> Any:
     if isinstance(after, dict):
-        return {key: _less(count, before[key]) for key, count in after.items()}
+        return {key: _less(count, before.get(key, 0)) for key, count in after.items()}
     return after - before
