@@ -8,7 +8,11 @@ from .exchange import Reply, ToolCall
 
 CUT_OFF = frozenset(
     {"length", "max_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
-    | {"content_filter", "refusal", "error", "abort", "insufficient_system_resource"}
+    | {"content_filter", "refusal", "error", "abort", "aborted", "insufficient_system_resource"}
+)
+_FINISHED = frozenset(
+    {"stop", "tool_calls", "function_call", "tool_use", "end_turn", "stop_sequence", "completed"}
+    | {"tool_call", "complete", "eos", "eos_token"}
 )
 # What a transport yields last, if its server marked the end of the reply.
 END: JsonObject = {}
@@ -93,10 +97,11 @@ class Assembly:
         return Reply(to_json("".join(self._text)), calls, self._finish_reason, self._usage, fields)
 
     def _is_cut_off(self, call: ToolCall) -> bool:
-        if self._finish_reason:
-            return self._finish_reason.lower() in CUT_OFF
-        # With no reason given, only the arguments' own closing brace shows that they are whole.
-        return not (self._ended and call.arguments.strip())
+        reason = (self._finish_reason or "").lower()
+        if reason in CUT_OFF or reason in _FINISHED:
+            return reason in CUT_OFF
+        # With no known reason, only the arguments' own closing brace shows that they are whole.
+        return not ((reason or self._ended) and call.arguments.strip())
 
     def _add_fragment(self, fragment: JsonObject, index: int | None) -> None:
         function = fragment.get("function") or {}

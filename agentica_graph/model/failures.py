@@ -35,6 +35,10 @@ _FIXES = {
         "or use a model with a larger context."
     ),
     _NO_CREDIT: "The account is out of credit. Check its billing.",
+    r"response_format type is unavailable|not support\w* .{0,20}json_schema"
+    r"|json_schema.{0,40}not supported": (
+        "This server cannot keep to a JSON schema. Pass Vendor(model, calling='tools')."
+    ),
     r"invalid schema|input_schema|function_?declarations": (
         "Try another Vendor(dialect=...), or name the keyword in Vendor(hidden_keywords=...)."
     ),

@@ -75,7 +75,7 @@ class Sender:
     ) -> Reply:
         body = self.transport.body(_request_body(messages, tools, schema, manner), manner)
         about = {"source": stage, "body": body, "options": self.shown_options}
-        words = Words(observer.on_text, has_tools=bool(tools)) if schema is None else None
+        words = Words(observer.on_text, tools) if schema is None else None
         for failures in count():
             request = new_entry("request", **about)
             assembly = Assembly(keeps_chunks=observer.wants_chunks)

@@ -1,5 +1,7 @@
 """Calls that did not arrive as calls: written into the text, or refused by the server itself."""
 
+import ast
+import json
 import logging
 import re
 from collections.abc import Collection, Sequence
@@ -10,17 +12,23 @@ from ..schema.parsing import UnreadableArguments, parse_json
 from .exchange import Reply, Tool, ToolCall
 from .failures import ProviderError
 
-CALL_TAGS = ("<tool_call>", "<function=", "<|python_tag|>", "<|tool_call", "[TOOL_CALLS]")
+CALL_TAGS = (
+    *("<tool_call>", "<|tool_call", "[TOOL_CALLS]"),
+    *("<function=", "<|python_tag|>", "<|python_start|>"),  # Llama
+    *("<\uff5cDSML\uff5c", "<\uff5ctool\u2581call"),  # DeepSeek, with full-width bars
+)
 AS_TEXT = "The call was written as text, so nothing ran. Make a real function call."
 
 _TAG = re.compile("|".join(map(re.escape, CALL_TAGS)))
 _JSON = re.compile(r'(?:```(?:json)?\s*)?(?:\[\s*)?\{\s*"(?:name|function|type|arguments|param)')
 _WRAPPING = re.compile(
-    r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```(?:json)?)?(.*?)(?:</tool_call>|```)?",
+    r"(?:<tool_call>|<\|python_(?:tag|start)\|>|\[TOOL_CALLS\]|```(?:json)?)?"
+    r"(.*?)(?:</tool_call>|<\|python_end\|>|```)?",
     re.DOTALL,
 )
 _FUNCTION_TAG = re.compile(r"<function=([\w.-]+)>?\s*(\{.*\})\s*>?\s*</function>", re.DOTALL)
-_NAME = re.compile(r'(?:"name"\s*:\s*"|<function=)([^"<>{\s]+)')
+_PYTHON_LIST = re.compile(r"\[\s*([\w-]+)\(")
+_NAME = re.compile(r'(?:"name"\s*:\s*"|<function=|invoke name="|\[(?=[\w-]+\())([^"<>{(\s]+)')
 _ARGUMENTS = re.compile(r'"(?:arguments|parameters)"\s*:')
 
 logger = logging.getLogger("agentica_graph")
@@ -63,7 +71,7 @@ def _start_of_call(text: str, offered: Collection[str]) -> int | None:
         is_all = not text[: found.start()].strip()
         if is_all or any(name in offered for name in _NAME.findall(text)):
             return found.start()
-    return None
+    return next((each.start() for each in _PYTHON_LIST.finditer(text) if each[1] in offered), None)
 
 
 def _calls_in(text: str) -> list[ToolCall] | None:
@@ -71,12 +79,33 @@ def _calls_in(text: str) -> list[ToolCall] | None:
     if tagged := _FUNCTION_TAG.fullmatch(text):
         return [ToolCall(tagged[1], tagged[2])]
     wrapped = _WRAPPING.fullmatch(text)
+    text = wrapped[1].strip() if wrapped else text
+    if _PYTHON_LIST.match(text):
+        return _python_calls(text)
     try:
-        value = parse_json(wrapped[1].strip() if wrapped else text)
+        value = parse_json(text)
     except UnreadableArguments:
         return None
     calls = [_call(each) for each in (value if isinstance(value, list) else [value])]
     return list(filter(None, calls)) if all(calls) else None
+
+
+def _python_calls(text: str) -> list[ToolCall] | None:
+    """Llama's own form, `[pay(amount=5)]`. Only literals are read, and nothing is evaluated."""
+    try:
+        listed = ast.parse(text, mode="eval").body
+        return list(map(_python_call, listed.elts)) if isinstance(listed, ast.List) else None
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _python_call(node: ast.expr) -> ToolCall:
+    match node:
+        case ast.Call(ast.Name(name), args=[], keywords=keywords):
+            arguments = {each.arg: ast.literal_eval(each.value) for each in keywords if each.arg}
+            if len(arguments) == len(keywords):
+                return ToolCall(name, json.dumps(arguments))
+    raise ValueError("Each argument needs a name of its own.")
 
 
 def _call(value: Any) -> ToolCall | None:

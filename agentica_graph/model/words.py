@@ -5,10 +5,11 @@ of one is held back until the reply ends.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from operator import eq
 
+from .exchange import Tool
 from .stray_calls import CALL_TAGS
 
 _OPEN, _CLOSE = "<think>", "</think>"
@@ -34,9 +35,10 @@ def split_thought(text: str) -> tuple[str, str]:
 class Words:
     """The text of one reply, over all attempts at it. Nothing is shown twice."""
 
-    def __init__(self, show: Callable[[str], None], *, has_tools: bool) -> None:
+    def __init__(self, show: Callable[[str], None], tools: Sequence[Tool]) -> None:
         self._show = show
-        self._starts = (*CALL_TAGS, *(_JSON_STARTS if has_tools else ()))
+        in_python = (f"[{tool.name}(" for tool in tools)
+        self._starts = (*CALL_TAGS, *(_JSON_STARTS if tools else ()), *in_python)
         self._shown: list[str] = []
         self._repeat = ""
         self.restart()

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Annotated, Literal
 
+import jsonschema_rs
 import pytest
 from pydantic import BaseModel, Field
 
@@ -53,6 +54,13 @@ def assert_openai_rules(schema):
         if each.get("type") == "object":
             assert each["additionalProperties"] is False
             assert each["required"] == list(each["properties"])
+
+
+def assert_plain_rules(schema):
+    """Claude's, which are the narrowest of the three that take JSON Schema as it is."""
+    assert jsonschema_rs.meta.is_valid(schema) and schema["type"] == "object"
+    assert not schema.keys() & {"anyOf", "oneOf", "allOf"}
+    assert all(re.fullmatch(r"[\w.-]{1,64}", key, re.ASCII) for key in schema["properties"])
 
 
 def assert_gemini_rules(schema):
@@ -124,3 +132,4 @@ def test_real_schemas_keep_to_each_providers_rules(public_data):
         assert_openai_rules(each.parameters)
     for schema in schemas:
         assert_gemini_rules(shown(schema, "gemini").parameters)
+        assert_plain_rules(shown(schema, "plain").parameters)

@@ -99,6 +99,15 @@ def test_08_arguments_that_were_cut_off_never_run(stream, finish):
     assert ("cut off" in one.feedback()) or finish != "length"
 
 
+@both_ways
+@pytest.mark.parametrize("finish", ["aborted", "insufficient_system_resource", "unheard_of"])
+def test_08_a_call_stopped_before_its_arguments_does_not_run_without_them(stream, finish):
+    stopped = reply(calls=[call("")], finish=finish)
+    whole = reply(calls=[call('{"amount": 5}')], finish="unheard_of")
+    one = played(stopped, whole, DONE, schema=record(amount=INTEGER), stream=stream)
+    assert one.ran == [{"amount": 5}]
+
+
 def test_08_a_stream_that_just_ends_is_reported_as_cut_off():
     ended = [delta(tool_calls=[piece("", "pay", index=0)])]
     one = played(ended, ended, DONE, schema=record(amount=INTEGER), config=Config(retry=2))

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agentica_graph import Agentica, Config, ModelError
+from agentica_graph import Agentica, Config, ModelError, TokenUsage
+from agentica_graph.evaluation import NotCalled, Scenario, evaluate
 from agentica_graph.testing import calls, says, selects
 from tests.model.support import (
     DONE,
@@ -97,6 +98,43 @@ def test_17_a_call_among_words_is_asked_for_again_and_not_shown(stream, form):
     assert "written as text" in one.feedback()
 
 
+@both_ways
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[pay(amount=1)]",
+        "<|python_start|>[pay(amount=1)]<|python_end|>",
+        "<function=pay>" + ONE + "</function>",
+        '<|python_tag|>{"type": "function", "name": "pay", "parameters": {"amount": "1"}}',
+    ],
+)
+def test_17_each_form_that_llama_documents_is_recovered(stream, text):
+    one = played(reply(text, finish="stop"), DONE, stream=stream)
+    assert (one.ran, one.shown) == ([{"amount": 1}], ["Done."])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[pay(amount=1",
+        "[pay(1)]",
+        "[pay(amount=1, amount=2)]",
+        "[pay(amount=int('1'))]",
+        "[pay(amount={1})]",
+        "[pay(**{'amount': 1})]",
+        "[pay(amount=1)][0]",
+        '<!DSML!tool_calls>\n<!DSML!invoke name="pay">\n</!DSML!invoke>\n</!DSML!tool_calls>',
+        '<!tool~calls~begin!><!tool~call~begin!>pay<!tool~sep!>{"amount": 1}<!tool~call~end!>',
+    ],
+)
+def test_17_other_calls_of_llama_and_deepseek_are_asked_for_again(stream, text):
+    text = text.replace("!", "\uff5c").replace("~", "\u2581")
+    one = played(reply(text, finish="stop"), calls("pay", TWO), DONE, stream=stream)
+    assert (one.ran, one.shown) == (BOTH[1:], ["Done."])
+    assert "written as text" in one.feedback()
+
+
 def test_17_a_selection_as_text_is_recovered_too():
     text = '<tool_call>{"name":"selectFunctions","arguments":{"functions":[{"name":"pay"}]}}'
     one = played(says(f"{text}</tool_call>"), calls("pay", ONE), DONE, kind=Agentica)
@@ -105,7 +143,11 @@ def test_17_a_selection_as_text_is_recovered_too():
 
 @both_ways
 @pytest.mark.parametrize(
-    "text", ['Like so: {"name": "Ada"}', "```py\nx = [1] < {2}\n```", "<b>Hi</b> [", "<th"]
+    "text",
+    [
+        *('Like so: {"name": "Ada"}', "```py\nx = [1] < {2}\n```", "<b>Hi</b> [", "<th"),
+        *("[len(x) for x in y]", "[pay](https://example.com)"),
+    ],
 )
 def test_17_words_that_only_look_like_a_call_are_shown_whole(stream, text):
     one = played(reply(text, finish="stop"), stream=stream)
@@ -174,6 +216,17 @@ def test_22_usage_is_asked_for_and_is_unknown_where_missing(caplog):
     assert one.agent.token_usage.aggregate.total == 120
     assert responses[1].completion["usage"] is None
     assert "reported no token usage" in caplog.text
+    saved = TokenUsage.from_json(one.agent.token_usage.to_json())
+    assert (saved.aggregate.unreported, saved.call.unreported, saved.select.unreported) == (1, 1, 0)
+    assert repr(saved) == "TokenUsage(total=120, call=120, unreported=1)"
+    assert "tokens unknown" in one.turn._repr_mimebundle_()["text/html"]
+    assert "1 reply are unknown" in saved._repr_mimebundle_()["text/html"]
+
+
+def test_22_an_evaluation_says_that_its_total_is_too_low():
+    with trial(reply("Hi", finish="stop")) as one:
+        report = evaluate(lambda: one.agent, Scenario("Hello", NotCalled()), progress=False)
+    assert "with 0 tokens. The tokens of 1 reply are unknown" in report.to_markdown()
 
 
 def test_22_usage_is_not_asked_for_when_switched_off_or_refused():

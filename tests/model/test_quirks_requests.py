@@ -187,6 +187,7 @@ def test_42_a_model_that_makes_one_call_a_reply_still_gets_through_the_work():
         (refusal("gemma:2b does not support tools"), "calling='json_schema'"),
         (refusal('"auto" tool choice requires --enable-auto-tool-choice'), "Start vLLM"),
         (refusal("tools param requires --jinja flag", 500), "Start llama.cpp"),
+        (refusal("This response_format type is unavailable now"), "calling='tools'"),
     ],
 )
 def test_43_no_tool_support_fails_at_once_with_the_likely_cause(response, fix):
