@@ -161,6 +161,7 @@ def parse_options():
     parser.add_argument("--template", type=Path, help="a chat template that shows tools")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--cases", type=int, default=60)
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many cases first")
     parser.add_argument("--arms", nargs="*", choices=ARMS, default=ARMS, help="none: only report")
     parser.add_argument("--max-tokens", type=int, default=256)
     parser.add_argument("--results", type=Path, help="by default bfcl-MODEL.jsonl")
@@ -172,7 +173,7 @@ def main():
     path = options.results or Path(f"bfcl-{tool_name(options.model)}.jsonl")
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     results = {(each["id"], each["arm"]): each for each in map(json.loads, lines)}
-    cases = load(options.cases)
+    cases = load()[options.skip :][: options.cases]
     todo = [(c, arm) for c in cases for arm in options.arms if (c["id"], arm) not in results]
     if todo:
         with endpoint(options) as (url, name, key), path.open("a", encoding="utf-8") as file:

@@ -17,8 +17,8 @@ def category_of(case):
     return case["category"].removeprefix("live_").partition("_")[0]
 
 
-def load(count):
-    """The first cases of a fixed shuffle that takes the categories in turn."""
+def load():
+    """The cases in a fixed shuffle that takes the categories in turn."""
     folder = os.environ.get("AGENTICA_GRAPH_DATA")
     if not folder:
         raise SystemExit("Set AGENTICA_GRAPH_DATA to the folder that holds bfcl/cases.jsonl.gz.")
@@ -26,7 +26,7 @@ def load(count):
         cases = [json.loads(line) for line in lines]
     cases.sort(key=lambda case: hashlib.sha256(case["id"].encode()).digest())
     groups = [[case for case in cases if category_of(case) == name] for name in CATEGORIES]
-    return list(filter(None, chain.from_iterable(zip_longest(*groups))))[:count]
+    return list(filter(None, chain.from_iterable(zip_longest(*groups))))
 
 
 def is_right(calls, answers):

@@ -31,15 +31,15 @@ def test_calls_are_scored_by_value_in_any_order(first, right):
 
 
 def test_every_example_answer_scores_and_one_call_more_does_not(public_data):
-    for case in load(200):
+    for case in load():
         example = [[each["name"], each["arguments"]] for each in case["example_calls"]]
         assert is_right(example, case["possible_answers"]), case["id"]
         assert not is_right([*example, ["f", {}]], case["possible_answers"])
-    assert [category_of(case) for case in load(60)] == list(CATEGORIES) * 15
+    assert [category_of(case) for case in load()[:60]] == list(CATEGORIES) * 15
 
 
 def test_a_run_tells_attempts_apart_and_is_not_repeated(public_data, tmp_path, monkeypatch, capsys):
-    [example] = load(1)[0]["example_calls"]
+    [example] = load()[0]["example_calls"]
     right = calls(tool_name(example["name"]), example["arguments"])
     results = tmp_path / "results.jsonl"
     with ModelServer(
