@@ -20,3 +20,8 @@ class Bindings:
     initializes: bool = False
     offers_everything: bool = False
     describes: bool = True
+
+    @property
+    def runs_calls_together(self) -> bool:
+        """A list of calls in JSON is the user's steps in order, such as "add it and check out"."""
+        return self.config.concurrent_calls and self.vendor.calling == "tools"

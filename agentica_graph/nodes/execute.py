@@ -28,7 +28,7 @@ async def execute(state: State, ctx: NodeContext) -> Update:
         return Update(calls=calls)
     known = [(call, operation) for call in calls if (operation := _operation_of(call, ctx))]
     repeats = Repeats(ctx)
-    if ctx.config.concurrent_calls:
+    if ctx.visit.bindings.runs_calls_together:
         updates = await gather(_finish(*each, repeats, ctx) for each in known)
     else:
         updates = [await _finish(*each, repeats, ctx) for each in known]

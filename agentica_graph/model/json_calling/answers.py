@@ -30,6 +30,16 @@ async def ask_for_object(send: Send, messages: list[JsonObject], schema: JsonObj
     return answer
 
 
+def record(**properties: JsonObject) -> JsonObject:
+    """The schema of an object with exactly these keys."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 def call_of(name: str, arguments: object) -> Reply:
     return Reply(calls=[ToolCall(name, dumps(arguments))], finish_reason="tool_calls")
 

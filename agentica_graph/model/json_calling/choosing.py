@@ -9,17 +9,19 @@ from ...operations import Operation
 from ..exchange import Reply, Request, Send, Tool
 from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, REQUEST_FUNCTIONS, SELECT_FUNCTIONS
 from . import wording
-from .answers import Unreadable, ask_for_object, call_of, naming
+from .answers import Unreadable, ask_for_object, call_of, naming, record
 from .conversation import Conversation
+from .grounding import names_another
 
 NO_FUNCTION = "Small talk, general knowledge, and anything else."
+_MOST_OTHERS = 4
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The name that the model chose, if any, and what it took the user to want."""
+    """The names that the model chose, if any, and what it took the user to want."""
 
-    name: str | None
+    names: list[str]
     wants: str
 
 
@@ -65,10 +67,10 @@ async def select(request: Request, send: Send) -> Reply:
     except Unreadable as unreadable:
         return unreadable.as_call(SELECT_FUNCTIONS.name)
     # "Never mind" follows the very request that it withdraws, which the model may pick again.
-    if choice.name and choice.name not in conversation.withdrawn():
-        return naming(SELECT_FUNCTIONS, [choice.name], choice.wants)
+    if names := [name for name in choice.names if name not in conversation.withdrawn()]:
+        return naming(SELECT_FUNCTIONS, names, choice.wants)
     can_search = REQUEST_FUNCTIONS in request.tools and not request.feedback
-    if can_search and choice.wants and not choice.name:
+    if can_search and choice.wants and not choice.names:
         return call_of(REQUEST_FUNCTIONS.name, {"need": choice.wants})
     if request.needs_text and not request.pending:
         return await wording.answer(request, send)
@@ -83,7 +85,7 @@ async def choose(
     *,
     none: str | None = NO_FUNCTION,
 ) -> Choice:
-    """Ask which function fits. `none` says when none does."""
+    """Ask which functions fit. `none` says when none does."""
     conversation = Conversation(request)
     described = {each.name: wording.first_line(each.description) for each in functions}
     names = list(described)
@@ -93,23 +95,23 @@ async def choose(
     answers = ({"wants": text, "function": name} for name, text in described.items())
     listing = "\n".join(["Functions:", *(json.dumps(each, ensure_ascii=False) for each in answers)])
     messages = conversation.messages([listing, instructions], conversation.question())
-    # One name: a small model fills a list, or a second slot, with functions nobody asked for.
-    answer = await ask_for_object(send, messages, _schema(function=list(described)))
-    name = answer.get("function")
-    return Choice(name if name in names else None, str(answer.get("wants", "")))
+    schema = _schema(function=list(described))
+    if len(names) > 1:
+        others = {"type": "array", "items": {"type": "string", "enum": names}}
+        schema["properties"]["also"] = others | {"maxItems": min(len(names) - 1, _MOST_OTHERS)}
+    answer = await ask_for_object(send, messages, schema)
+    chosen = [answer["function"]] if answer.get("function") in names else []
+    for name in answer["also"] if chosen and isinstance(answer.get("also"), list) else ():
+        # A small model fills a list with functions that nobody asked for.
+        if name in names and names_another(name, chosen, conversation.prompt):
+            chosen.append(name)
+    return Choice(chosen, str(answer.get("wants", "")))
 
 
 def _schema(**options: Sequence[str]) -> JsonObject:
     # Putting the wish into words first makes a small model's choice better.
-    properties = {"wants": {"type": "string", "maxLength": 100}} | {
-        name: {"type": "string", "enum": list(options[name])} for name in options
-    }
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    choices = {name: {"type": "string", "enum": list(options[name])} for name in options}
+    return record(wants={"type": "string", "maxLength": 100}, **choices)
 
 
 def _unused(name: str, taken: Mapping[str, str]) -> str:

@@ -72,6 +72,15 @@ class Conversation:
         standing = [self._request.common, *self._notes]
         return "\n".join([*standing, *_lines(given), self.prompt, *self.results(), *errors])
 
+    def open_request(self) -> str:
+        """The user's messages since a turn in which something ran or was dropped."""
+        unserved = takewhile(
+            lambda turn: not any(history["type"] in ("execute", "cancel") for history in turn),
+            [] if self.withdrawn() else reversed(self.earlier),
+        )
+        said = (each for turn in unserved for each in turn if each["type"] == "userMessage")
+        return "\n".join([*(text_of(each["contents"]) for each in said), self.prompt])
+
     def last_answer(self) -> str:
         return "".join(message["content"] for message in self.dialogue()[-1:])
 

@@ -13,8 +13,6 @@ from zlib import crc32
 from ...jsonvalue import JsonObject, dumps
 
 _DEEPEST = 3
-# In a longer form, writing a null for each optional field would use up the answer.
-_MOST_SPELLED_OUT = 12
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Form:
 
     def __init__(self, parameters: JsonObject) -> None:
         self._parameters = parameters
+        # Two forms share their definitions, where one reference may mean different things.
+        self._checksum = crc32(dumps(parameters).encode())
         self._root = self._field((), parameters, required=True)
         leaves = list(self._root.leaves())
         uses = Counter(leaf.path[-1:] for leaf in leaves)
@@ -49,27 +49,22 @@ class Form:
         }
         self.fields = {self._labels[leaf.path]: leaf for leaf in leaves}
 
-    def schema(self) -> JsonObject:
-        """The schema of the filled form."""
-        definitions: JsonObject = {}
-        spelled_out = len(self.fields) <= _MOST_SPELLED_OUT
-        schema = {
+    def schema(self, definitions: JsonObject) -> JsonObject:
+        """The schema of the filled form. What it refers to is added to `definitions`."""
+        return {
             "type": "object",
             "properties": {
                 label: {"anyOf": [self._shape(field.schema, definitions), {"type": "null"}]}
                 for label, field in self.fields.items()
             },
-            "required": [
-                label for label, field in self.fields.items() if spelled_out or field.required
-            ],
+            "required": [label for label, field in self.fields.items() if field.required],
             "additionalProperties": False,
         }
-        return schema | {"$defs": definitions} if definitions else schema
 
     def describe(self) -> str:
         """The fields in words, since a server enforces a schema without showing it."""
         return "\n".join(
-            f"- {label} ({self._kind(field.schema)})"
+            f"- {label} ({self._kind(field.schema)}{'' if field.required else ', optional'})"
             + (f": {text}" if (text := field.schema.get("description")) else "")
             for label, field in self.fields.items()
         )
@@ -152,7 +147,7 @@ class Form:
         An enforced bound or pattern would bend the user's value to fit; validation reports it.
         """
         if isinstance(declared, dict) and ("$ref" in declared or "allOf" in declared):
-            name = f"d{crc32(dumps(declared).encode()):x}"
+            name = f"d{crc32(dumps(declared).encode(), self._checksum):x}"
             if name not in definitions:
                 definitions[name] = {}
                 definitions[name] = self._shape(self._resolve(declared), definitions)

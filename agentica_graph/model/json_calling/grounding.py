@@ -5,6 +5,10 @@ that the user did. So the check is made here, on the words.
 """
 
 import re
+from collections.abc import Iterator, Sequence
+from math import isclose
+
+from pydantic.alias_generators import to_snake
 
 from ...jsonvalue import JsonObject
 
@@ -25,6 +29,14 @@ _SMALL_NUMBERS = (
     "twelve|twelfth|dozen",
 )
 _LARGE_NUMBER = r"(thir|four|fif|six|seven|eigh|nine|twen|for)(teen|ty)|hundred|thousand|million"
+_NUMBER = re.compile(
+    r"(\d+(?:\.\d+)?|\.\d+)(?:(?:e|\s*[x*\u00d7]\s*10\^)([-+]?\d{1,2})\b)?\s*(%|\w*)"
+)
+_SCALES = {"%": 0.01, "percent": 0.01, "k": 1e3, "m": 1e6, "bn": 1e9, "billion": 1e9}
+# Nearly every message has one, so they show nothing.
+_FILLERS = frozenset({"a", "an", "and", "by", "for", "from", "get", "in", "of", "the", "to"})
+# A model completes "Seattle" as "Seattle, WA" where a description asks for that.
+_REGION = re.compile(r"(?<=\w), [A-Z]{2}$")
 
 
 def is_grounded(value: object, schema: JsonObject, said: str) -> bool:
@@ -37,12 +49,22 @@ def is_grounded(value: object, schema: JsonObject, said: str) -> bool:
     if isinstance(value, int | float):
         return _has_number(abs(value), said)
     if isinstance(value, str):
-        words = re.findall(r"\w+", value.casefold())
+        words = re.findall(r"\w+", _REGION.sub("", value).casefold())
+        words = [word for word in words if word not in _FILLERS] or words
         found = sum(_has_word(word, said) for word in words)
         return 2 * found > len(words) if words else bool(value) and value in said
     if isinstance(value, list):
         return all(is_grounded(item, schema.get("items") or {}, said) for item in value)
     return True
+
+
+def names_another(name: str, chosen: Sequence[str], said: str) -> bool:
+    """Whether `said` has a word of a function's name that those already chosen do not explain."""
+    explained = " ".join(map(to_snake, chosen))
+    words = set(re.findall(r"[a-z]{2,}", to_snake(name))) - _FILLERS
+    return any(
+        _has_word(each, said.casefold()) and not _has_word(each, explained) for each in words
+    )
 
 
 def _has_word(word: str, said: str) -> bool:
@@ -59,5 +81,14 @@ def _has_number(number: float, said: str) -> bool:
     digits = {found for text in readings for found in re.findall(r"\d+(?:\.\d+)?|\.\d+", text)}
     if any(number == (int(found) if found.isdecimal() else float(found)) for found in digits):
         return True
+    if any(isclose(number, scaled) for text in readings for scaled in _scaled_numbers(text)):
+        return True
     words = _SMALL_NUMBERS[int(number)] if number in range(13) else _LARGE_NUMBER
     return re.search(rf"\b({words})\b", said) is not None
+
+
+def _scaled_numbers(text: str) -> Iterator[float]:
+    """What "5%", "2k" and "3e-9" stand for."""
+    for digits, exponent, unit in _NUMBER.findall(text):
+        if exponent or unit in _SCALES:
+            yield float(f"{digits}e{exponent or 0}") * _SCALES.get(unit, 1)

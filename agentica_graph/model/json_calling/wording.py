@@ -29,12 +29,12 @@ async def answer(request: Request, send: Send, instructions: str = "") -> Reply:
     return await send(conversation.messages([instructions or _REPORT], [question]))
 
 
-def ask_for_values(tool: Tool, form: Form, labels: Sequence[str]) -> Reply:
+def ask_for_values(tool: Tool, form: Form, labels: Sequence[str]) -> str:
     lines = [f"To {spoken(tool.name)}, I need to know more."]
     for label in labels:
         meaning = first_line(form.fields[label].schema.get("description", ""))
         lines.append(f"What is the {spoken(label)}?" + (f" ({meaning})" if meaning else ""))
-    return Reply(text=" ".join(lines), finish_reason="stop")
+    return " ".join(lines)
 
 
 def spoken(name: str) -> str:

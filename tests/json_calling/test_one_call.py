@@ -1,57 +1,19 @@
 """JSON-schema calling, through the real agent, against a scripted server."""
 
 import json
-from contextlib import contextmanager
 
-import jsonschema_rs
 import pytest
 from pydantic import BaseModel
 
 from agentica_graph import (
-    Agentica,
     ClassController,
     Config,
     Controller,
     MicroAgentica,
     Operation,
-    Vendor,
 )
-from agentica_graph.demo import Shop
 from agentica_graph.testing import ScriptedReply, says
-from tests.wire import ModelServer
-
-
-def writes(**answer):
-    """Answer in JSON, which must fit the schema that was sent, as a real server ensures."""
-
-    def reply(body):
-        jsonschema_rs.validate(body["response_format"]["json_schema"]["schema"], answer)
-        return says(json.dumps(answer))
-
-    return reply
-
-
-def chooses(name):
-    return writes(wants="something", function=name)
-
-
-def drops(what):
-    return writes(wants="something", drop=what)
-
-
-@contextmanager
-def talking(controllers, *replies, kind=Agentica, **options):
-    with ModelServer(*replies) as server:
-        vendor = Vendor(server.model(), calling="json_schema")
-        with kind(vendor, controllers, **options) as agent:
-            yield agent, server.requests
-        assert not any("tools" in request for request in server.requests)
-
-
-@pytest.fixture
-def shop():
-    with Shop() as shop:
-        yield shop
+from tests.json_calling.support import chooses, drops, fills, talking, writes
 
 
 def arguments_sent(parameters, prompt, config=None, **filled):
@@ -59,7 +21,7 @@ def arguments_sent(parameters, prompt, config=None, **filled):
     received = []
     controllers = [Controller("raw", [Operation("act", "", parameters, execute=received.append)])]
     options = {"nodes": {"describe": False}, "config": config or Config()}
-    with talking(controllers, chooses("act"), writes(**filled), **options) as (agent, _):
+    with talking(controllers, chooses("act"), fills("act", **filled), **options) as (agent, _):
         agent.conversate(prompt)
     return received
 
@@ -71,7 +33,7 @@ def needing(**properties):
 def test_a_flat_form_becomes_nested_http_arguments(shop):
     script = (
         chooses("search_products"),
-        writes(keyword="headphones", max_price=100, page=None),
+        fills("search_products", keyword="headphones", max_price=100, page=None),
         says("I found one pair."),
     )
     with talking(shop.controllers(), *script) as (agent, requests):
@@ -84,8 +46,8 @@ def test_a_flat_form_becomes_nested_http_arguments(shop):
 
 def test_a_missing_value_gets_a_question_and_then_completes(shop):
     script = (
-        *(chooses("cancel_order"), writes(order_id=None)),
-        *(drops("nothing"), writes(order_id=1002), says("It is cancelled.")),
+        *(chooses("cancel_order"), fills("cancel_order", order_id=None)),
+        *(drops("nothing"), fills("cancel_order", order_id=1002), says("It is cancelled.")),
     )
     with talking(shop.controllers(), *script) as (agent, _):
         assert "order id?" in agent.conversate("Cancel an order").text
@@ -97,7 +59,7 @@ def test_a_missing_value_gets_a_question_and_then_completes(shop):
 
 def test_never_mind_holds_even_if_the_model_picks_the_function_again(shop):
     script = (
-        *(chooses("cancel_order"), writes(order_id=None)),
+        *(chooses("cancel_order"), fills("cancel_order", order_id=None)),
         *(drops("everything"), chooses("cancel_order"), says("All right.")),
     )
     with talking(shop.controllers(), *script) as (agent, _):
@@ -118,6 +80,15 @@ def test_never_mind_holds_even_if_the_model_picks_the_function_again(shop):
         ("Cancel order 1002", 100, False),
         ("Show order 9007199254740993", 9007199254740992, False),
         ("Tag it", ["urgent"], False),
+        ("Who were the great dancers of Spain?", "Museum of Dance", False),
+        ("Send it by post", "Leeds, UK", False),
+        ("Take 5 off", 0.05, False),
+        ("at 5% a year", 0.05, True),
+        ("about 12.5 percent", 0.125, True),
+        ("a budget of $20k", 20000, True),
+        ("a charge of 3e-9", 3e-9, True),
+        ("a mass of 2 x 10^30", 2e30, True),
+        ("Weather in Seattle", "Seattle, WA", True),
         ("Give me five", 5, True),
         ("under eighty dollars", 80, True),
         ("up to $1,200.", 1200, True),
@@ -200,8 +171,8 @@ def test_arguments_with_no_fixed_names_are_one_field():
 def test_a_value_out_of_range_is_refused_by_validation_and_corrected(shop):
     script = (
         chooses("add_to_cart"),
-        writes(sku="AIR-13", quantity=0),
-        writes(sku="AIR-13", quantity=2),
+        fills("add_to_cart", sku="AIR-13", quantity=0),
+        fills("add_to_cart", sku="AIR-13", quantity=2),
         says("Added."),
     )
     with talking(shop.controllers(), *script) as (agent, requests):
@@ -216,7 +187,7 @@ def test_an_answer_that_was_cut_off_never_runs(shop, text):
     script = (
         chooses("cancel_order"),
         ScriptedReply(text, finish_reason="length"),
-        writes(order_id=1002),
+        fills("cancel_order", order_id=1002),
         says("Cancelled."),
     )
     with talking(shop.controllers(), *script) as (agent, _):
@@ -227,7 +198,13 @@ def test_an_answer_that_was_cut_off_never_runs(shop, text):
 
 @pytest.mark.parametrize("text", ["Sure!", '{"order_id": 1002} or so', "[1002]"])
 def test_an_answer_that_is_no_json_object_is_asked_for_again(shop, text):
-    script = (says(text), chooses("get_order"), says(text), writes(order_id=1002), says("Placed."))
+    script = (
+        says(text),
+        chooses("get_order"),
+        says(text),
+        fills("get_order", order_id=1002),
+        says("Placed."),
+    )
     with talking(shop.controllers(), *script) as (agent, _):
         agent.conversate("Where is 1002?")
 
@@ -235,7 +212,9 @@ def test_an_answer_that_is_no_json_object_is_asked_for_again(shop, text):
 
 
 def test_a_failure_is_reported_without_asking_the_model(shop):
-    with talking(shop.controllers(), chooses("cancel_order"), writes(order_id=1001)) as (agent, _):
+    with talking(
+        shop.controllers(), chooses("cancel_order"), fills("cancel_order", order_id=1001)
+    ) as (agent, _):
         turn = agent.conversate("Cancel 1001")
 
     assert turn.text == "The call to cancel_order failed: Order 1001 is already delivered."
@@ -283,10 +262,14 @@ def test_the_two_request_mode_may_find_that_no_function_fits(shop):
 
 def test_until_done_asks_for_more_functions_and_stops_at_a_repeat(shop):
     script = (
-        *(chooses("get_product"), writes(product_id=3)),
+        *(chooses("get_product"), fills("get_product", product_id=3)),
         *(chooses("requestFunctions"), chooses("add_to_cart")),
-        *(chooses("add_to_cart"), writes(sku="X1-14", quantity=None)),
-        *(chooses("add_to_cart"), writes(sku="X1-14", quantity=None), says("It is in the cart.")),
+        *(chooses("add_to_cart"), fills("add_to_cart", sku="X1-14", quantity=None)),
+        *(
+            chooses("add_to_cart"),
+            fills("add_to_cart", sku="X1-14", quantity=None),
+            says("It is in the cart."),
+        ),
     )
     with talking(shop.controllers(), *script, config=Config(until_done=True)) as (agent, _):
         turn = agent.conversate("Put product 3 in my cart")
