@@ -24,7 +24,7 @@ from agentica_graph.operations import tool_name
 
 from .bfcl_cases import CATEGORIES, category_of, is_right, load
 
-ARMS = ("create_agent", "tools", "json_schema")
+ARMS = ("create_agent", "tools", "json_schema", "unconstrained")
 Z_95 = 1.96
 
 
@@ -72,11 +72,20 @@ def run_create_agent(case, model):
     return {"calls": ran}
 
 
+def run_arm(case, arm, model):
+    if arm == "create_agent":
+        return run_create_agent(case, model)
+    if arm == "unconstrained":
+        # The questions of JSON-schema calling, with no schema for the server to enforce.
+        free = model.model_copy(update={"disabled_params": {"response_format": None}})
+        return run_ours(case, free, "json_schema")
+    return run_ours(case, model, arm)
+
+
 def run(case, arm, model):
     started = time.perf_counter()
     try:
-        is_ours = arm != "create_agent"
-        result = run_ours(case, model, arm) if is_ours else run_create_agent(case, model)
+        result = run_arm(case, arm, model)
     except (ModelError, openai.APIStatusError, ValueError) as error:
         # A failure that may pass says nothing about the arm: stop, and go on later.
         if getattr(error, "status", None) is None and getattr(error, "transient", False):

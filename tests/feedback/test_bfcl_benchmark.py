@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from agentica_graph.operations import tool_name
-from agentica_graph.testing import calls
+from agentica_graph.testing import calls, says
 from benchmarks import bfcl
 from benchmarks.bfcl_cases import CATEGORIES, category_of, is_right, load
 from tests.wire import ModelServer
@@ -56,3 +56,15 @@ def test_a_run_tells_attempts_apart_and_is_not_repeated(public_data, tmp_path, m
     assert "| tools, first attempt | 0/1 |" in table
     assert "| tools, after feedback | 1/1 |" in table
     assert len([json.loads(line) for line in results.read_text().splitlines()]) == 2
+
+
+def test_the_unconstrained_arm_asks_the_same_question_without_the_schema():
+    function = {"name": "ping", "description": "Ping.", "parameters": {"type": "object"}}
+    case = {"id": "a", "functions": [function], "messages": [{"role": "user", "content": "Ping"}]}
+    with ModelServer(*[says('{"wants": "a ping", "function": "ping"}')] * 2) as server:
+        results = [bfcl.run(case, arm, server.model()) for arm in ("json_schema", "unconstrained")]
+
+    constrained, free = server.requests
+    assert [each["calls"] for each in results] == [[["ping", {}]]] * 2
+    assert constrained.pop("response_format")
+    assert free == constrained
