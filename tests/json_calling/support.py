@@ -21,7 +21,7 @@ def writes(**answer):
 
 
 def chooses(name, *others):
-    return writes(wants="something", function=name, **({"also": list(others)} if others else {}))
+    return writes(wants=name, function=name, **({"also": list(others)} if others else {}))
 
 
 def lists(*calls):

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from ...jsonvalue import JsonObject
 from ...operations import Operation
+from ...prompts import default_prompt
 from ..exchange import Reply, Request, Send, Tool
 from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, REQUEST_FUNCTIONS, SELECT_FUNCTIONS
 from . import wording
 from .answers import Unreadable, ask_for_object, call_of, naming, record
 from .conversation import Conversation
-from .grounding import names_another
+from .grounding import bears_out, names_another
 
 NO_FUNCTION = "Small talk, general knowledge, and anything else."
 _MOST_OTHERS = 4
@@ -105,13 +106,29 @@ async def choose(
         # A small model fills a list with functions that nobody asked for.
         if name in names and names_another(name, chosen, conversation.prompt):
             chosen.append(name)
-    return Choice(chosen, str(answer.get("wants", "")))
+    wants = str(answer.get("wants", ""))
+    if none and len(chosen) == 1 and chosen[0] != REQUEST_FUNCTIONS.name:
+        [name] = chosen
+        is_clear = bears_out(name, conversation.prompt, wants)
+        if not (is_clear or await _confirms(send, conversation, f"{name}. {described[name]}")):
+            return Choice([], wants)
+    return Choice(chosen, wants)
+
+
+async def _confirms(send: Send, conversation: Conversation, function: str) -> bool:
+    """A small model would sooner choose any function than none, but can judge one by itself."""
+    recap, asked = conversation.question()
+    question = [recap, f"Function: {function}\n{asked}"]
+    messages = conversation.messages([default_prompt("json_schema/confirm")], question)
+    phrase = {"type": "string", "maxLength": 60}
+    schema = record(needs=phrase, gives=phrase, right={"type": "boolean"})
+    return (await ask_for_object(send, messages, schema)).get("right") is not False
 
 
 def _schema(**options: Sequence[str]) -> JsonObject:
     # Putting the wish into words first makes a small model's choice better.
     choices = {name: {"type": "string", "enum": list(options[name])} for name in options}
-    return record(wants={"type": "string", "maxLength": 100}, **choices)
+    return record(wants={"type": "string", "maxLength": 200}, **choices)
 
 
 def _unused(name: str, taken: Mapping[str, str]) -> str:

@@ -11,7 +11,7 @@ from ..exchange import Request, Send, Tool
 from .answers import ask_for_object, record
 from .conversation import Conversation
 from .form import Form
-from .grounding import is_grounded
+from .grounding import hints_at, is_grounded
 
 # A `call` prompt that names this field lets a capable model write "DE" for Germany. The default
 # prompt does not, since a small model lists its inventions there too.
@@ -35,13 +35,14 @@ async def fill(request: Request, send: Send, tools: Sequence[Tool]) -> list[Draf
         return list(blanks.values())
     conversation = Conversation(request)
     messages = _messages(request, conversation, list(blanks.values()))
-    schema = _schema(list(blanks.values()), may_derive=_DERIVED in request.instructions)
+    asked = conversation.open_request()
+    schema = _schema(list(blanks.values()), asked, may_derive=_DERIVED in request.instructions)
     drafts = [
         replace(blank, values=_given(filled, blank.form, conversation))
         for name, filled in _calls_in(await ask_for_object(send, messages, schema), first)
         if (blank := blanks.get(name))
     ]
-    return _without_padding(drafts, conversation.open_request()) or [first]
+    return _without_padding(drafts, asked) or [first]
 
 
 def _messages(
@@ -59,11 +60,17 @@ def _messages(
     return conversation.messages(system, [recap, "\n".join(filter(None, map(str.strip, lines)))])
 
 
-def _schema(blanks: Sequence[Draft], *, may_derive: bool) -> JsonObject:
+def _schema(blanks: Sequence[Draft], asked: str, *, may_derive: bool) -> JsonObject:
     definitions: JsonObject = {}
     kinds = []
     for blank in blanks:
         arguments = blank.form.schema(definitions)
+        # A small model skips optional fields, so it must answer those that the user touched on.
+        arguments["required"] = [
+            label
+            for label, field in blank.form.fields.items()
+            if field.required or hints_at(label, field.schema, asked)
+        ]
         if may_derive and blank.form.fields:
             labels = {"enum": list(blank.form.fields)}
             arguments["properties"][_DERIVED] = {"type": "array", "items": labels}

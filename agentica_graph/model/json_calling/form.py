@@ -57,7 +57,6 @@ class Form:
                 label: {"anyOf": [self._shape(field.schema, definitions), {"type": "null"}]}
                 for label, field in self.fields.items()
             },
-            "required": [label for label, field in self.fields.items() if field.required],
             "additionalProperties": False,
         }
 

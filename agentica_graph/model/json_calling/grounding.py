@@ -34,7 +34,7 @@ _NUMBER = re.compile(
 )
 _SCALES = {"%": 0.01, "percent": 0.01, "k": 1e3, "m": 1e6, "bn": 1e9, "billion": 1e9}
 # Nearly every message has one, so they show nothing.
-_FILLERS = frozenset({"a", "an", "and", "by", "for", "from", "get", "in", "of", "the", "to"})
+_FILLERS = frozenset({"a", "an", "and", "by", "for", "from", "get", "in", "is", "of", "the", "to"})
 # A model completes "Seattle" as "Seattle, WA" where a description asks for that.
 _REGION = re.compile(r"(?<=\w), [A-Z]{2}$")
 
@@ -61,10 +61,28 @@ def is_grounded(value: object, schema: JsonObject, said: str) -> bool:
 def names_another(name: str, chosen: Sequence[str], said: str) -> bool:
     """Whether `said` has a word of a function's name that those already chosen do not explain."""
     explained = " ".join(map(to_snake, chosen))
-    words = set(re.findall(r"[a-z]{2,}", to_snake(name))) - _FILLERS
     return any(
-        _has_word(each, said.casefold()) and not _has_word(each, explained) for each in words
+        _has_word(word, said.casefold()) and not _has_word(word, explained)
+        for word in _words_of(name)
     )
+
+
+def bears_out(name: str, said: str, wants: str) -> bool:
+    """Whether `said` has a word of a function's name, or the wish that led to it has them all."""
+    words = _words_of(name)
+    return any(_has_word(word, said.casefold()) for word in words) or all(
+        _has_word(word, wants.casefold()) for word in words
+    )
+
+
+def hints_at(label: str, schema: JsonObject, said: str) -> bool:
+    """Whether `said` has a word of a field's name, or of one of its enum's members."""
+    members = [each for each in schema.get("enum", ()) if isinstance(each, str)]
+    return any(_has_word(word, said.casefold()) for word in _words_of(label, *members))
+
+
+def _words_of(*names: str) -> set[str]:
+    return {word for name in names for word in re.findall(r"[a-z]{2,}", to_snake(name))} - _FILLERS
 
 
 def _has_word(word: str, said: str) -> bool:
