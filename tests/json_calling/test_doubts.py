@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentica_graph import Agentica, MicroAgentica
+from agentica_graph import Agentica, Controller, MicroAgentica, Operation
 from agentica_graph.testing import ScriptedReply, says
 from tests.json_calling.support import chooses, fills, talking, writes
 
@@ -12,6 +12,11 @@ DOUBTFUL = writes(wants="see something", function="view_cart")
 
 def judges(*, right):
     return writes(needs="something", gives="a cart", right=right)
+
+
+def required_in(request):
+    calls = request["response_format"]["json_schema"]["schema"]["properties"]["calls"]
+    return calls["items"]["anyOf"][0]["properties"]["arguments"]["required"]
 
 
 @pytest.mark.parametrize("kind", [Agentica, MicroAgentica])
@@ -60,6 +65,17 @@ def test_an_option_that_the_message_touches_on_must_be_answered(shop, prompt, re
     with talking(shop.controllers(), *script, DONE) as (agent, requests):
         turn = agent.conversate(prompt)
 
-    calls = requests[1]["response_format"]["json_schema"]["schema"]["properties"]["calls"]
-    assert calls["items"]["anyOf"][0]["properties"]["arguments"]["required"] == required
+    assert required_in(requests[1]) == required
     assert [each.arguments for each in turn if each.type == "execute"] == [{"country": "Japan"}]
+
+
+@pytest.mark.parametrize(
+    "field", [{"enum": ["SeaFood", 3]}, {"type": "array", "items": {"enum": ["sea_food"]}}]
+)
+def test_a_member_of_an_enum_touches_on_its_option(field):
+    parameters = {"type": "object", "properties": {"kind": field, "other": {"items": True}}}
+    controllers = [Controller("raw", [Operation("dine", "", parameters, execute=dict)])]
+    with talking(controllers, chooses("dine"), fills("dine", kind=None), DONE) as (agent, requests):
+        agent.conversate("Somewhere with sea food")
+
+    assert required_in(requests[1]) == ["kind"]

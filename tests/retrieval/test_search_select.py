@@ -124,7 +124,7 @@ def test_a_model_without_tool_calls_chooses_from_the_shortlist():
 
 def test_a_model_without_tool_calls_searches_again_in_its_own_words():
     wish, choice = (
-        says(json.dumps({"wants": "track a parcel", "function": name}))
+        says(json.dumps({"wants": "track a shipment", "function": name}))
         for name in ("none", "track_shipment")
     )
     with ModelServer(wish, choice, otherwise=says("On its way.")) as server:

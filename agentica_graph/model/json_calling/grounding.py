@@ -77,8 +77,10 @@ def bears_out(name: str, said: str, wants: str) -> bool:
 
 def hints_at(label: str, schema: JsonObject, said: str) -> bool:
     """Whether `said` has a word of a field's name, or of one of its enum's members."""
-    members = [each for each in schema.get("enum", ()) if isinstance(each, str)]
-    return any(_has_word(word, said.casefold()) for word in _words_of(label, *members))
+    items = schema.get("items")
+    members = (items if isinstance(items, dict) else schema).get("enum", ())
+    words = _words_of(label, *(each for each in members if isinstance(each, str)))
+    return any(_has_word(word, said.casefold()) for word in words)
 
 
 def _words_of(*names: str) -> set[str]:
