@@ -84,6 +84,7 @@ class Config:
         approve: Which calls pause for a person: "writes" for all that are not known to only read,
             or those for which `approve(operation)` or `approve(operation, arguments)` is true.
         concurrent_calls: Whether the calls of one reply run together, or one after another.
+            With `calling="json_schema"` they always run in order.
         correct_http_errors: Whether an HTTP 400 or 422 gives the model another attempt.
         error_text: Words a function's exception, for the model and the histories.
         prompts: System prompts by agent, plus "common": each a text or a function of the
