@@ -10,7 +10,7 @@ CUT_OFF = frozenset(
     {"length", "max_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
     | {"content_filter", "refusal", "error", "abort", "aborted", "insufficient_system_resource"}
 )
-_FINISHED = frozenset(
+FINISHED = frozenset(
     {"stop", "tool_calls", "function_call", "tool_use", "end_turn", "stop_sequence", "completed"}
     | {"tool_call", "complete", "eos", "eos_token"}
 )
@@ -98,7 +98,7 @@ class Assembly:
 
     def _is_cut_off(self, call: ToolCall) -> bool:
         reason = (self._finish_reason or "").lower()
-        if reason in CUT_OFF or reason in _FINISHED:
+        if reason in CUT_OFF or reason in FINISHED:
             return reason in CUT_OFF
         # With no known reason, only the arguments' own closing brace shows that they are whole.
         return not ((reason or self._ended) and call.arguments.strip())

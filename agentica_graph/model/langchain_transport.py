@@ -13,7 +13,7 @@ from langgraph.constants import TAG_NOSTREAM
 
 from ..controllers.redaction import redact
 from ..jsonvalue import JsonObject, dumps, to_json
-from .assembly import CUT_OFF
+from .assembly import CUT_OFF, FINISHED
 from .failures import ProviderError, reported_error
 from .manner import Manner
 from .models import secrets_of
@@ -99,7 +99,9 @@ def _finish_reason(metadata: JsonObject, may_lack_one: bool) -> str | None:
     reasons = {str(metadata[key]).lower() for key in _FINISH_KEYS & metadata.keys()}
     if not (reasons or may_lack_one) and metadata.get("model_provider") in ("anthropic", "openai"):
         return None
-    return "length" if reasons & CUT_OFF else "stop"
+    if reasons & CUT_OFF:
+        return "length"
+    return min(reasons) if reasons and reasons.isdisjoint(FINISHED) else "stop"
 
 
 def _thought_in(message: AIMessage) -> AIMessageChunk | None:

@@ -196,7 +196,16 @@ def test_an_answer_that_was_cut_off_never_runs(shop, text):
     assert shop.requests == ["POST /orders/1002/cancel"]
 
 
-@pytest.mark.parametrize("text", ["Sure!", '{"order_id": 1002} or so', "[1002]"])
+@pytest.mark.parametrize("reason", ["STOP", "eos_token", "a_word_of_its_own"])
+def test_a_whole_answer_counts_whatever_the_server_calls_its_end(shop, reason):
+    written = ScriptedReply('{"order_id": 1002}', finish_reason=reason)
+    with talking(shop.controllers(), chooses("get_order"), written, says("Placed.")) as (agent, _):
+        agent.conversate("Where is 1002?")
+
+    assert shop.requests == ["GET /orders/1002"]
+
+
+@pytest.mark.parametrize("text", ["", "Sure!", '{"order_id": 1002} or so', "[1002]"])
 def test_an_answer_that_is_no_json_object_is_asked_for_again(shop, text):
     script = (
         says(text),

@@ -4,6 +4,7 @@ import json
 import os
 import traceback
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -166,6 +167,16 @@ def test_a_subclass_of_chat_openai_never_runs_a_cut_off_call(stream):
     ) as server:
         model = Subclass(base_url=server.url, model="m", api_key=KEY)
         assert Trial(server, model, AMOUNT, stream=stream).say().ran == [{"amount": 7}]
+
+
+def test_empty_arguments_do_not_run_after_an_unknown_finish_reason():
+    class Subclass(ChatOpenAI):
+        pass
+
+    stopped = replace(calls("pay", ""), finish_reason="guardrail_intervened")
+    with ModelServer(stopped, calls("pay", amount=7), DONE) as server:
+        model = Subclass(base_url=server.url, model="m", api_key=KEY)
+        assert Trial(server, model, {"type": "object"}).say().ran == [{"amount": 7}]
 
 
 def responses_stream(item, deltas, status="completed"):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...jsonvalue import JsonObject, dumps
 from ...schema.parsing import UnreadableArguments, parse_arguments
+from ..assembly import CUT_OFF
 from ..exchange import Reply, Send, Tool, ToolCall
 
 
@@ -21,13 +22,12 @@ class Unreadable(Exception):
 
 async def ask_for_object(send: Send, messages: list[JsonObject], schema: JsonObject) -> JsonObject:
     reply = await send(messages, schema=schema)
+    if (reply.finish_reason or "").lower() in CUT_OFF or not reply.text.strip():
+        raise Unreadable(reply)
     try:
-        answer = parse_arguments(reply.text)
+        return parse_arguments(reply.text)
     except UnreadableArguments:
         raise Unreadable(reply) from None
-    if reply.finish_reason != "stop":
-        raise Unreadable(reply)
-    return answer
 
 
 def record(**properties: JsonObject) -> JsonObject:
