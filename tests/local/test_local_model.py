@@ -77,7 +77,8 @@ def test_a_real_model_is_asked_and_keeps_to_the_schema(capfd):
             turn = agent.conversate("Show order 1002")
         assert is_served(vendor.model.openai_api_base)
 
-    assert list(json.loads(responses[0]["choices"][0]["message"]["content"])) == ["order_id"]
+    [call] = json.loads(responses[0]["choices"][0]["message"]["content"])["calls"]
+    assert (call["name"], list(call["arguments"])) == ("get_order", ["order_id"])
     assert turn.text
     assert agent.token_usage.to_json()["call"]["output"]["total"] > 0
     assert capfd.readouterr() == ("", "")
