@@ -157,11 +157,12 @@ def test_claude_may_be_named_and_needs_its_key_when_the_agent_is_built(monkeypat
         assert MicroAgentica(vendor).conversate("Hi").text == "Done."
 
 
+class Subclass(ChatOpenAI):
+    """Unlike `ChatOpenAI` itself, it is asked through LangChain."""
+
+
 @both_ways
 def test_a_subclass_of_chat_openai_never_runs_a_cut_off_call(stream):
-    class Subclass(ChatOpenAI):
-        pass
-
     with ModelServer(
         reply(calls=[call('{"amount": 12', id="a")]), calls("pay", amount=7), DONE
     ) as server:
@@ -170,9 +171,6 @@ def test_a_subclass_of_chat_openai_never_runs_a_cut_off_call(stream):
 
 
 def test_empty_arguments_do_not_run_after_an_unknown_finish_reason():
-    class Subclass(ChatOpenAI):
-        pass
-
     stopped = replace(calls("pay", ""), finish_reason="guardrail_intervened")
     with ModelServer(stopped, calls("pay", amount=7), DONE) as server:
         model = Subclass(base_url=server.url, model="m", api_key=KEY)

@@ -124,10 +124,11 @@ def test_a_model_without_tool_calls_chooses_from_the_shortlist():
 
 def test_a_model_without_tool_calls_searches_again_in_its_own_words():
     wish, choice = (
-        says(json.dumps({"wants": "track a shipment", "function": name}))
+        says(json.dumps({"wants": "track a parcel", "function": name}))
         for name in ("none", "track_shipment")
     )
-    with ModelServer(wish, choice, otherwise=says("On its way.")) as server:
+    verdict = says(json.dumps({"needs": "a location", "gives": "a location", "right": True}))
+    with ModelServer(wish, choice, verdict, otherwise=says("On its way.")) as server:
         turn = agent(Vendor(server.model(), calling="json_schema")).conversate("Where is it?")
 
     assert executed(turn) == ["track_shipment"]

@@ -64,13 +64,13 @@ def _schema(blanks: Sequence[Draft], asked: str, *, may_derive: bool) -> JsonObj
     definitions: JsonObject = {}
     kinds = []
     for blank in blanks:
-        arguments = blank.form.schema(definitions)
         # A small model skips optional fields, so it must answer those that the user touched on.
-        arguments["required"] = [
+        required = [
             label
             for label, field in blank.form.fields.items()
             if field.required or hints_at(label, field.schema, asked)
         ]
+        arguments = blank.form.schema(required, definitions)
         if may_derive and blank.form.fields:
             labels = {"enum": list(blank.form.fields)}
             arguments["properties"][_DERIVED] = {"type": "array", "items": labels}

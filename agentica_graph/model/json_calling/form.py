@@ -49,7 +49,7 @@ class Form:
         }
         self.fields = {self._labels[leaf.path]: leaf for leaf in leaves}
 
-    def schema(self, definitions: JsonObject) -> JsonObject:
+    def schema(self, required: list[str], definitions: JsonObject) -> JsonObject:
         """The schema of the filled form. What it refers to is added to `definitions`."""
         return {
             "type": "object",
@@ -57,6 +57,7 @@ class Form:
                 label: {"anyOf": [self._shape(field.schema, definitions), {"type": "null"}]}
                 for label, field in self.fields.items()
             },
+            "required": required,
             "additionalProperties": False,
         }
 
