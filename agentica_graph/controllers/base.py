@@ -15,7 +15,10 @@ class Controller:
     Args:
         supply: Arguments that the application gives, fixed or `FromContext`. The model neither
             sees nor sets them. A dotted key, such as `query.tenant`, reaches inside an argument.
+        instructions: What the model should know to use these operations, such as their units.
     """
+
+    instructions: str = ""
 
     def __init__(
         self,
@@ -23,12 +26,19 @@ class Controller:
         operations: Iterable[Operation],
         *,
         supply: Mapping[str, Any] | None = None,
+        instructions: str = "",
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ConfigurationError(
                 f"A controller's first argument is its name, such as 'shop', not {name!r}."
             )
+        if not isinstance(instructions, str):
+            raise ConfigurationError(
+                f"instructions= takes text, not {type(instructions).__name__}."
+            )
         self.name = name
+        if instructions:  # A subclass may have its own.
+            self.instructions = instructions
         self.catalogues: dict[tuple[int, ...], Any] = {}  # kept here for the agents that use it
         self._supply = dict(supply or {})
         operations = tuple(operations)
