@@ -41,13 +41,22 @@ def test_each_transport_calls_a_tool_with_a_dotted_name(mcp_url, sse_url):
         assert execution.to_json()["operation"]["function"] == "math.add"
 
 
-def test_hints_are_kept(local):
-    hints = {op.function: (op.read_only, op.destructive) for op in local.operations}
-    assert [hints[name] for name in ("math.add", "crash", "pid")] == [
-        (True, False),
-        (False, True),
-        (False, None),
-    ]
+@pytest.mark.parametrize(
+    ("hints", "read_only", "destructive"),
+    [
+        (None, False, True),
+        ({"idempotentHint": True}, False, True),
+        ({"destructiveHint": True}, False, True),
+        ({"destructiveHint": False}, False, False),
+        ({"readOnlyHint": True}, True, False),
+        ({"readOnlyHint": True, "destructiveHint": True}, True, False),
+    ],
+)
+def test_hints_have_the_defaults_of_the_specification(hints, read_only, destructive):
+    tool = Tool(name="act", input_schema={"type": "object"}, annotations=hints)
+    with McpController("test", offering(tool)) as controller:
+        [operation] = controller.operations
+    assert (operation.read_only, operation.destructive) == (read_only, destructive)
 
 
 def test_an_error_result_is_a_failed_execution(local):
