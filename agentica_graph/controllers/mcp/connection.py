@@ -30,6 +30,7 @@ class Connection:
 
     def __init__(self, endpoint: Endpoint, headers: Mapping[str, str], timeout: float) -> None:
         self.tools: list[Tool] | None = None
+        self.instructions = ""
         self.users = 0
         self.last_used = 0.0
         self._endpoint = endpoint
@@ -195,6 +196,7 @@ class _Session:
                 await listening.wait()
             self._stale = False
             self._owner.tools = await list_tools(self.client)
+            self._owner.instructions = self.client.instructions or ""
             self._scope.deadline = math.inf
             self._failure = None
             self._ready.set()
@@ -232,8 +234,16 @@ class _Session:
                 while self._stale:
                     self._stale = False
                     self._owner.tools = await list_tools(self.client)
+                    await self._read_instructions()
         except Exception as error:
             logger.info("Keeping the tool list, which could not be read: %s", type(error).__name__)
+
+    async def _read_instructions(self) -> None:
+        # This protocol has no handshake to repeat, though the server may have been replaced.
+        if self.client.session.discover_result:
+            with suppress(MCPError):
+                answer = await self.client.session.send_discover(self.client.protocol_version)
+                self._owner.instructions = str(answer.get("instructions") or "")
 
 
 def _start(coroutine: Any) -> asyncio.Task[None]:

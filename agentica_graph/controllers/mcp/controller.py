@@ -24,6 +24,7 @@ from .sources import MOST_CONNECTIONS, Connections, Headers, UsersClient, is_ope
 from .tools import operation_of, result_of
 
 _SECONDS_INSIDE_A_LOOP = 3
+_LONGEST_INSTRUCTIONS = 4000
 
 
 class McpController(Controller):
@@ -67,6 +68,7 @@ class McpController(Controller):
         self._timeout = timeout
         self._include, self._exclude = include, exclude
         self._assigned: tuple[Operation, ...] | None = None
+        self._assigned_instructions: str | None = None
         self._offers: dict[tuple[int, ...], tuple[object, tuple[Operation, ...]]] = {}
         self._names_checked = False
         self._source: Connections | UsersClient
@@ -109,6 +111,21 @@ class McpController(Controller):
     @operations.setter
     def operations(self, operations: Iterable[Operation]) -> None:
         self._assigned = self._adopted(operations)
+
+    @property
+    def instructions(self) -> str:
+        """The server's instructions, up to 4,000 characters. Assigning others replaces them."""
+        if self._assigned_instructions is not None:
+            return self._assigned_instructions
+        # Masked first, since a secret that is cut in two would not be found.
+        text: str = redact(self._source.instructions(), self._source.secrets()).strip()
+        return (
+            text if len(text) <= _LONGEST_INSTRUCTIONS else f"{text[: _LONGEST_INSTRUCTIONS - 1]}…"
+        )
+
+    @instructions.setter
+    def instructions(self, instructions: str) -> None:
+        self._assigned_instructions = instructions
 
     async def aopen(self) -> None:
         try:

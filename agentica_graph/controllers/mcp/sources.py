@@ -47,6 +47,13 @@ class Connections:
             connections = [known.get(self._current_headers())]
         return [each.tools for each in connections if each and each.tools is not None]
 
+    def instructions(self) -> str:
+        """What the server told this run's headers. One user's are never another's."""
+        with suppress(ConfigurationError):
+            if connection := self._connections.get(self._current_headers()):
+                return connection.instructions
+        return ""
+
     async def update(self) -> None:
         await run_in_background(self._update(self._current_headers()))
 
@@ -135,6 +142,9 @@ class UsersClient:
 
     def listings(self) -> list[list[Tool]]:
         return [] if self._tools is None else [self._tools]
+
+    def instructions(self) -> str:
+        return (self._client.instructions or "") if is_open(self._client) else ""
 
     async def update(self) -> None:
         # Its notifications go to the user's handler, so only asking again shows a change.
