@@ -1,9 +1,10 @@
 """Small documents, and a controller whose requests stay in the process."""
 
+import copy
 import email
 import email.policy
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -91,7 +92,7 @@ def serving(answer):
 
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            seen.append(self)
+            seen.append(copy.copy(self))  # One handler serves a whole connection.
             if (reply := answer(self)) is None:
                 self.close_connection = True
                 return
@@ -103,6 +104,10 @@ def serving(answer):
             self.wfile.write(content)
 
         do_POST = do_GET
+
+        def handle(self):
+            with suppress(ConnectionError):  # A cancelled call hangs up.
+                super().handle()
 
         def log_message(self, *_):
             pass

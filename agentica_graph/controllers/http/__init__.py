@@ -2,6 +2,8 @@
 
 from .calls import HttpCall
 from .controller import HttpController
+from .oauth import ClientCredentials
 from .problems import Problem
+from .token_requests import TokenRequestFailed
 
-__all__ = ["HttpCall", "HttpController", "Problem"]
+__all__ = ["ClientCredentials", "HttpCall", "HttpController", "Problem", "TokenRequestFailed"]

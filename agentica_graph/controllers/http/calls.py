@@ -14,9 +14,11 @@ from ...operations import Operation, Result
 from ..redaction import redact, redact_error
 from .arguments import Arguments
 from .connection import Connection
-from .credentials import Credentials, Grant
+from .credentials import AUTHORIZATION, Credentials, Grant
 from .drafts import draft_request
 from .responses import public_headers, response_value
+from .tokens import Tokens
+from .urls import origin
 
 if TYPE_CHECKING:
     from .conformance import Conformance
@@ -30,6 +32,7 @@ class Caller:
 
     connection: Connection
     credentials: Credentials
+    tokens: Tokens
     max_response_bytes: int
     use_jar: bool
     custom_execute: "Callable[[HttpCall], Any] | None"
@@ -47,12 +50,17 @@ class Caller:
         self, operation: Operation, layout: Arguments, arguments: JsonObject
     ) -> Result:
         grant = self.credentials.grant(layout.endpoint)
-        call = HttpCall(operation, arguments, layout, self, grant)
+        token = None
         try:
-            if self.custom_execute:
-                value = await self._adopted(await call_function(self.custom_execute, call), layout)
-            else:
-                value = await call.send()
+            for _ in range(2 if grant.token_request else 1):
+                if grant.token_request:
+                    token = await self.tokens.get(grant.token_request, refused=token)
+                    grant.secrets.append(token.text)
+                    grant.values[AUTHORIZATION] = f"Bearer {token.text}"
+                call = HttpCall(operation, arguments, layout, self, grant)
+                value, is_unauthorized = await self._attempt(call, layout)
+                if not is_unauthorized:
+                    break
         except Exception as error:
             # A custom `execute` may have sent the request with a client of its own.
             is_unanswered = isinstance(error, httpx.TransportError) and not isinstance(
@@ -70,6 +78,16 @@ class Caller:
         if judge and (problems := judge.response_problems(layout, response, content)):
             value["problems"] = problems
         return value
+
+    async def _attempt(self, call: "HttpCall", layout: Arguments) -> tuple[JsonObject, bool]:
+        """The result, and whether the API turned the request itself away with a 401."""
+        if self.custom_execute:
+            answer = await call_function(self.custom_execute, call)
+            call._got_through |= isinstance(answer, httpx.Response) and bool(answer.history)
+            value = await self._adopted(answer, layout)
+        else:
+            value = await call.send()
+        return value, value["status"] == 401 and not call._got_through
 
     async def _adopted(self, answer: Any, layout: Arguments) -> JsonObject:
         """What a custom `execute` returned, as `{status, headers, body}`."""
@@ -106,6 +124,7 @@ class HttpCall:
         self._layout = layout
         self._caller = caller
         self._grant = grant
+        self._got_through = False
 
     @cached_property
     def request(self) -> httpx.Request:
@@ -128,7 +147,12 @@ class HttpCall:
                 request, self._grant, caller.max_response_bytes
             )
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            self._got_through = True  # For all that anyone knows.
             raise self._failure(error) from None
+        # After a 303, a 401 is about the next page: the write itself was made.
+        last = response.request
+        is_same = (last.method, origin(last.url)) == (request.method, origin(request.url))
+        self._got_through |= response.status_code != 401 or not is_same
         return caller.value(self._layout, response, content)
 
     def _failure(self, error: Exception) -> Exception:

@@ -11,7 +11,7 @@ import httpx
 from ...concurrency import LoopLocal, run_sync
 from ..redaction import is_secret, redact
 from .arguments import Slot, slot
-from .credentials import Grant, spellings
+from .credentials import AUTHORIZATION, Grant, spellings
 from .drafts import Draft, cookie_escaped
 from .parsing import MAX_BYTES
 from .problems import Flaw
@@ -20,7 +20,7 @@ from .urls import is_web_url, origin, without_secrets
 
 MAX_REDIRECTS = 10
 
-_CLIENT_DEFAULTS = {
+CLIENT_DEFAULTS = {
     "accept": "*/*",
     "accept-encoding": "gzip, deflate",
     "connection": "keep-alive",
@@ -64,11 +64,7 @@ class Connection:
         if self._client is None:
             return set()
         return {
-            *(
-                slot("header", name)
-                for name in self._client.headers
-                if name not in _CLIENT_DEFAULTS
-            ),
+            *(slot("header", name) for name in self._client.headers if name not in CLIENT_DEFAULTS),
             *(("query", name) for name in self._client.params),
             *(("cookie", cookie.name) for cookie in self._client.cookies.jar),
         }
@@ -85,7 +81,7 @@ class Connection:
         query = "&".join([*draft.query, *(f"{escaped(k)}={escaped(v)}" for k, v in pairs)])
         url = httpx.URL(base.rstrip("/") + draft.path + (f"?{query}" if query else ""))
 
-        headers = httpx.Headers(client.headers if client else _CLIENT_DEFAULTS, encoding="utf-8")
+        headers = httpx.Headers(client.headers if client else CLIENT_DEFAULTS, encoding="utf-8")
         layers = (draft.headers, grant.located("header"))
         for name, value in (entry for layer in layers for entry in layer.items()):
             is_chosen = name == "Accept" and headers.get(name, "*/*") != "*/*"
@@ -121,7 +117,7 @@ class Connection:
         """The last response, and its content up to just past `limit`."""
         client = self._client or await self._pool.get()
         auth = _NO_AUTH if is_anonymous else grant.auth or client.auth
-        if grant.auth is None and ("header", "authorization") in grant.values:
+        if grant.auth is None and AUTHORIZATION in grant.values:
             auth = _NO_AUTH
         token = _in_flight.set(grant)
         try:
@@ -176,7 +172,7 @@ class Connection:
     ) -> tuple[bytes, str]:
         """Fetch a document. Only the API's own origin gets the headers and the client's login."""
         is_api = api is not None and origin(api) == origin(url)
-        sent = httpx.Headers(_CLIENT_DEFAULTS, encoding="utf-8")
+        sent = httpx.Headers(CLIENT_DEFAULTS, encoding="utf-8")
         if is_api:
             sent.update(self._client.headers if self._client else None)
             sent.update(headers)
@@ -225,7 +221,7 @@ def _redirected(
             if value in grant.secrets and value in request.url.params.get_list(name):
                 url = url.copy_remove_param(name)
         headers = {
-            name: request.headers.get(name, value) for name, value in _CLIENT_DEFAULTS.items()
+            name: request.headers.get(name, value) for name, value in CLIENT_DEFAULTS.items()
         }
         return httpx.Request(request.method if is_fetch else "GET", url, headers=headers)
     if any(name not in url.params for name in keys):

@@ -26,6 +26,7 @@ from .problems import Flaw, Problem
 from .reader import Reader
 from .schemas import Schemas
 from .sources import Location, Sources
+from .tokens import Tokens
 from .urls import is_web_url
 
 TIMEOUT = 60.0
@@ -43,7 +44,8 @@ class HttpController(Controller):
         server_variables: Values for the variables in the document's server URL.
         headers: Sent with every call. A value, or the whole dict, may be a `FromContext`.
         auth: An `httpx.Auth` for every call, or a credential for each security scheme: a key or
-            token, `(user, password)`, an `httpx.Auth` or a `FromContext`.
+            token, `(user, password)`, OAuth 2's `(client_id, client_secret)` or
+            `ClientCredentials`, an `httpx.Auth` or a `FromContext`.
         supply: Arguments that the application fills in, hidden from the model.
         tags: Keep only operations with one of these tags.
         methods: Keep only operations with one of these methods.
@@ -51,7 +53,7 @@ class HttpController(Controller):
         include: Keep only operations for which this is true.
         read_only: True for operations that only read, despite their method.
         client: Sends the requests. It stays yours to close.
-        timeout: Seconds for a whole call, or None.
+        timeout: Seconds for a request, with its redirects, or None.
         max_response_bytes: A longer body is cut off, and the result says so.
         execute: Takes an `HttpCall` and makes it, sync or async. It returns an `httpx.Response`
             or `{status, headers, body}`.
@@ -105,9 +107,7 @@ class HttpController(Controller):
         reader = Reader(self._document, base_url, _revealed(variables))
         self.hidden = tuple(reader.hidden)
 
-        credentials = Credentials(
-            self._document, reader.endpoints, headers, auth, secrets_among(variables)
-        )
+        credentials = Credentials(self._document, reader, headers, auth, secrets_among(variables))
         is_shared = credentials.varies_by_run or any(
             isinstance(value, FromContext) for value in (supply or {}).values()
         )
@@ -119,6 +119,7 @@ class HttpController(Controller):
         caller = Caller(
             connection,
             credentials,
+            Tokens(connection),
             max_response_bytes,
             use_jar=not is_shared,
             custom_execute=execute,

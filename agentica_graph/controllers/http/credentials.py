@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 import httpx
@@ -15,13 +16,16 @@ from ..per_run import FromContext, resolved, run_context, secrets_among
 from .arguments import Slot, slot
 from .document import Document
 from .endpoints import Endpoint
+from .oauth import ClientCredentials, declared_token_url, trusted_token_url
 from .problems import Flaw, below
-from .reader import TOKEN
+from .reader import TOKEN, Reader
 from .urls import without_secrets
 
 Secret = str | SecretStr | FromContext
-Credential = Secret | tuple[Secret, Secret] | httpx.Auth
+Credential = Secret | tuple[Secret, Secret] | ClientCredentials | httpx.Auth
 Headers = Mapping[str, Secret] | FromContext
+
+AUTHORIZATION: Slot = ("header", "authorization")
 
 
 def spellings(value: str) -> list[str]:
@@ -36,6 +40,18 @@ def spellings(value: str) -> list[str]:
     return [value, token]
 
 
+@dataclass(frozen=True, repr=False)
+class TokenRequest:
+    """Everything that decides which access token a call gets."""
+
+    url: str
+    route: str
+    client_id: str
+    client_secret: str
+    scopes: tuple[str, ...]
+    params: tuple[tuple[str, str], ...]
+
+
 @dataclass(repr=False)
 class Grant:
     """What the application adds to one request."""
@@ -44,6 +60,7 @@ class Grant:
     route: str = ""
     values: dict[Slot, str] = field(default_factory=dict)
     auth: httpx.Auth | None = None
+    token_request: TokenRequest | None = None
     secrets: list[str] = field(default_factory=list)
 
     def located(self, location: str) -> dict[str, str]:
@@ -57,6 +74,8 @@ class Grant:
 class _Scheme:
     slot: Slot
     prefix: str = ""
+    token_url: str = ""
+    takes_password: bool = False
 
 
 def checked_headers(headers: Mapping[str, Secret]) -> dict[str, Secret]:
@@ -75,7 +94,7 @@ class Credentials:
     def __init__(
         self,
         document: Document,
-        endpoints: Sequence[Endpoint],
+        reader: Reader,
         headers: Headers,
         auth: httpx.Auth | Mapping[str, Credential] | None,
         secrets: Collection[str],
@@ -88,6 +107,7 @@ class Credentials:
         self._headers = headers if isinstance(headers, Mapping) else {}
         self._run_headers = None if isinstance(headers, Mapping) else headers
         self._secrets = secrets
+        self._reader = reader
         self._auth = auth if isinstance(auth, httpx.Auth) else None
         self._given = dict(auth) if isinstance(auth, Mapping) else {}
         self._schemes = {name: _scheme(document, name) for name in self._given}
@@ -95,8 +115,12 @@ class Credentials:
             if not isinstance(credential, httpx.Auth):
                 for part in _parts(credential):
                     _check(part, f"The credential for {name!r}")
+            if client := self._client(name, credential):
+                self._token_url(name, client)
         self._key_slots = set(_key_slots(document))
-        asked = {name for each in endpoints for option in each.security or () for name in option}
+        asked = {
+            name for each in reader.endpoints for option in each.security or () for name in option
+        }
         self._never_asked = [name for name in self._given if name not in asked]
 
     @property
@@ -125,14 +149,14 @@ class Credentials:
             text = grant.values["header", name] = _text(value, f"The header {name!r}")
             if name in ("authorization", "cookie") or ("header", name) in self._key_slots:
                 grant.secrets += spellings(text)
-        for name in self._chosen(endpoint):
-            self._apply(name, grant)
+        for name, scopes in self._chosen(endpoint).items():
+            self._apply(name, scopes, grant)
         return grant
 
-    def _chosen(self, endpoint: Endpoint) -> list[str]:
-        """The schemes of the first alternative that can be met, or else of the nearest."""
+    def _chosen(self, endpoint: Endpoint) -> dict[str, list[str]]:
+        """The schemes and scopes of the first alternative that can be met, or of the nearest."""
         if endpoint.security == []:
-            return []
+            return {}
 
         def is_at_hand(name: str) -> bool:
             return name in self._given and all(
@@ -141,20 +165,38 @@ class Credentials:
                 if isinstance(part, FromContext)
             )
 
-        options = endpoint.security or [[]]
+        options = endpoint.security or [{}]
         met = [option for option in options if all(map(is_at_hand, option))]
         best = max(met or options, key=lambda option: bool(self._given.keys() & option))
-        return [name for name in best if name in self._given] + self._never_asked
+        asked = {name: scopes for name, scopes in best.items() if name in self._given}
+        return asked | {name: [] for name in self._never_asked}
 
-    def _apply(self, name: str, grant: Grant) -> None:
+    def _apply(self, name: str, scopes: Collection[str], grant: Grant) -> None:
         credential, scheme = self._given[name], self._schemes[name]
         value: Any = credential
-        if isinstance(credential, FromContext) and credential.template is None:
+        if isinstance(credential, FromContext):
             value = credential.resolve()
+            if credential.template and len(_parts(run_context()[credential.key])) == 2:
+                raise ConfigurationError(
+                    f"The credential for {name!r} is a pair, so its FromContext takes no template."
+                )
         if isinstance(value, httpx.Auth):
             grant.auth = value
             return
         texts = [_text(part, f"The credential for {name!r}") for part in _parts(value)]
+        if client := self._client(name, value):
+            client_id, client_secret = texts
+            grant.secrets.append(client_secret)
+            url = self._token_url(name, client)
+            grant.token_request = TokenRequest(
+                url,
+                urlsplit(client.token_url or scheme.token_url).path or "/",
+                client_id,
+                client_secret,
+                tuple(sorted(set(scopes if client.scopes is None else client.scopes))),
+                tuple(client.params.items()),
+            )
+            return
         text = ":".join(texts)
         grant.secrets += [*spellings(text), texts[-1] or texts[0]]
         if scheme.prefix == "Digest " and len(texts) == 2:
@@ -167,8 +209,38 @@ class Credentials:
         grant.secrets.append(text)
         grant.values[scheme.slot] = scheme.prefix + text
 
+    def _client(self, name: str, credential: Any) -> ClientCredentials | None:
+        """The OAuth 2 client that a credential means. Only a password may be sent as a pair."""
+        scheme = self._schemes[name]
+        if isinstance(credential, ClientCredentials):
+            return credential
+        parts = _parts(credential)
+        return ClientCredentials(*parts) if len(parts) == 2 and not scheme.takes_password else None
+
+    def _token_url(self, name: str, client: ClientCredentials) -> str:
+        scheme = self._schemes[name]
+        if scheme.slot != AUTHORIZATION or scheme.takes_password:
+            wanted = "(user, password)" if scheme.takes_password else "its key as one text"
+            raise ConfigurationError(
+                f"The scheme {name!r} cannot use a client's id and secret. Give it {wanted}."
+            )
+        if client.token_url:
+            return client.token_url
+        if not scheme.token_url:
+            raise ConfigurationError(
+                f"The scheme {name!r} has no client credentials flow with a tokenUrl, so it cannot "
+                "use a client's id and secret. Give it a ready token, or "
+                "ClientCredentials(client_id, client_secret, token_url=...)."
+            )
+        reader = self._reader
+        return trusted_token_url(
+            scheme.token_url, reader.root_server, is_pinned=bool(reader.base_url)
+        )
+
 
 def _parts(credential: Any) -> Sequence[Any]:
+    if isinstance(credential, ClientCredentials):
+        return credential.client_id, credential.client_secret
     is_pair = isinstance(credential, tuple | list) and len(credential) == 2
     return credential if is_pair else [credential]
 
@@ -236,4 +308,7 @@ def _scheme(document: Document, name: str) -> _Scheme:
             raise Flaw(place, "An API key needs a valid `name` and `in`.")
         return _Scheme(slot(location, key))
     word = kind if kind == "basic" else document.text(node, "scheme", place) or "bearer"
-    return _Scheme(("header", "authorization"), f"{word.capitalize()} ")
+    prefix = f"{word.capitalize()} "
+    if kind.lower() in ("oauth2", "openidconnect"):
+        return _Scheme(AUTHORIZATION, prefix, token_url=declared_token_url(document, node, place))
+    return _Scheme(AUTHORIZATION, prefix, takes_password=prefix in ("Basic ", "Digest "))

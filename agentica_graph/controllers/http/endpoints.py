@@ -52,6 +52,6 @@ class Endpoint:
     body: Body | None
     accept: str | None
     server: str | None
-    # Alternative sets of scheme names, or None where the document does not say.
-    security: list[list[str]] | None
+    # Alternative sets of schemes with their scopes, or None where the document does not say.
+    security: list[dict[str, list[str]]] | None
     declaration: JsonObject

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
@@ -33,7 +34,7 @@ class Reader:
         self, document: Document, base_url: str | None, variables: Mapping[str, str]
     ) -> None:
         self._document = document
-        self._base_url = base_url
+        self.base_url = base_url
         self._variables = variables
         self._met: set[str] = set()
         self._is_swagger = document.version == "2.0"
@@ -50,6 +51,11 @@ class Reader:
                 f"server_variables= has {min(unknown)!r}, which the server's URL has not. "
                 f"Its variables: {', '.join(sorted(self._met)) or 'none'}."
             )
+
+    @cached_property
+    def root_server(self) -> str | None:
+        """The server of the document as a whole, which its relative URLs start from."""
+        return self.base_url or self._server(({}, "#"), ({}, "#"))
 
     def _path_items(self) -> Iterator[tuple[str, Placed]]:
         document = self._document
@@ -106,7 +112,7 @@ class Reader:
                 body=openapi3.body(document, node, place)
                 or swagger2.body(document, node, place, in_body),
                 accept=accept.strip() if media.kind_of(accept) == "json" else None,
-                server=self._base_url or self._server(item, operation),
+                server=self.base_url or self._server(item, operation),
                 security=self._security(node, place),
                 declaration=node | {"parameters": [entry for entry, _ in declared]},
             )
@@ -184,9 +190,18 @@ class Reader:
         document.report("#", f"The server {url!r} is no full address. Pass base_url= to call it.")
         return None
 
-    def _security(self, node: JsonObject, place: str) -> list[list[str]] | None:
+    def _security(self, node: JsonObject, place: str) -> list[dict[str, list[str]]] | None:
         for owner, owned_at in ((node, place), (self._document.root, "#")):
             if owner.get("security") is not None:
                 options = self._document.field(owner, "security", list, owned_at)
-                return [list(option) for option in options if isinstance(option, dict)]
+                return [
+                    {name: _scopes(scopes) for name, scopes in option.items()}
+                    for option in options
+                    if isinstance(option, dict)
+                ]
         return None
+
+
+def _scopes(declared: Any) -> list[str]:
+    listed = declared if isinstance(declared, list) else [declared]
+    return [str(scope) for scope in listed if scope]
