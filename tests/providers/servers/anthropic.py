@@ -20,16 +20,17 @@ from tests.providers.servers.base import (
     as_json,
     rule,
 )
-from tests.providers.servers.claude import DOCS, Claude
+from tests.providers.servers.claude import Claude
 from tests.providers.servers.claude_messages import (
     blocks_of,
     custom_tools,
-    pieces,
     placed_blocks,
     whole_input,
 )
 from tests.providers.servers.claude_thinking import BINDING_BETA, ClaudeModel
+from tests.providers.servers.native_replies import pieces
 
+ERROR_CODES = "github.com/anthropics/skills: skills/claude-api/shared/error-codes.md"
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -155,7 +156,7 @@ class Anthropic(Claude):
         headers = {"retry-after": 1} if status == 429 else {}
         return as_json({"type": "error", "error": error, "request_id": "req_01"}, status, headers)
 
-    @rule(f"{DOCS}/api/errors")
+    @rule(ERROR_CODES)
     def known_key(self, request):
         bearer = request.headers.get("authorization") == f"Bearer {KEY}"
         if request.headers.get("x-api-key") != KEY and not bearer:
@@ -185,7 +186,7 @@ class Anthropic(Claude):
             if kind == "tool_use" and not isinstance(block.get("input"), dict):
                 raise Refused(f"{path}.tool_use.input: Input should be a valid dictionary")
 
-    @rule(f"{DOCS}/api/errors")
+    @rule(ERROR_CODES)
     def known_model(self, request):
         if not ClaudeModel.named(request.body["model"]):
             raise Refused(f"model: {request.body['model']}", 404)

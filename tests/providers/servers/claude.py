@@ -157,7 +157,7 @@ class Claude(Provider):
             if not re.fullmatch(pattern := "^[a-zA-Z0-9_-]{1,128}$", tool.get("name", "")):
                 raise Refused(f"{path}.name: String should match pattern '{pattern}'")
 
-    @rule(f"{REPORTS}/10668")
+    @rule(f"{REPORTS}/10687")
     def distinct_tools(self, request):
         names = [tool["name"] for _, tool in custom_tools(self.messages_body(request))]
         if len(set(names)) < len(names):
@@ -185,7 +185,7 @@ class Claude(Provider):
                     "draft 2020-12 (https://json-schema.org/draft/2020-12)."
                 )
 
-    @rule("reported in github.com/PrefectHQ/fastmcp/issues/839")
+    @rule("reported in github.com/twilio-labs/mcp/issues/56")
     def property_keys(self, request):
         """The reports name only the keys at the top."""
         pattern = "^[a-zA-Z0-9_.-]{1,64}$"

@@ -16,10 +16,6 @@ def placed_blocks(body):
             yield f"messages.{i}.content.{j}", block
 
 
-def pieces(text, size=16):
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
 def whole_input(arguments):
     """A whole reply holds an object, so of a call that was cut off it has what was finished."""
     try:
