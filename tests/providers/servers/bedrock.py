@@ -86,6 +86,8 @@ class Bedrock(Claude):
     name = "Bedrock"
     # Converse has no stop reason for a refusal. It counts reasoning only if asked for "/usage".
     endings = ("length", "filter")
+    # Bedrock's own rules for these are as strict, and come first.
+    tool_names = no_blank_text = None
 
     def model(self, **settings):
         own = {
