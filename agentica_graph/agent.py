@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -22,6 +21,7 @@ from .events import EventType
 from .graph import build_graph
 from .histories import History, short_id, typed
 from .listeners import Listener
+from .model.models import ChatModel
 from .model.vendor import Vendor
 from .operations import Operation
 from .restoring import SavedHistories, restore
@@ -50,7 +50,7 @@ class Agentica(Displayed):
 
     def __init__(
         self,
-        model: BaseChatModel | Vendor | str,
+        model: ChatModel | Vendor | str,
         controllers: Iterable[Controller] = (),
         *,
         config: Config | None = None,
@@ -75,7 +75,7 @@ class Agentica(Displayed):
             self._bindings.shared_usage = token_usage
         elif token_usage is not None:
             start["token_usage"] = TokenUsage.from_json(token_usage).to_json()
-        self._conversation = Conversation(start)
+        self._conversation = Conversation(start, self._bindings)
 
     def conversate(self, prompt: UserContent, *, context: Context = None) -> Turn:
         """Send a message, and return what it led to. `context` holds this run's own values."""
@@ -99,7 +99,7 @@ class Agentica(Displayed):
     def steps(self, prompt: UserContent, *, context: Context = None) -> Steps:
         """The turn one node at a time, for `for` or `async for`."""
         stepping = Stepping(self._conversation, self._sync, self._async, self._bindings, context)
-        return Steps(stepping, checked_input(prompt))
+        return Steps(stepping, checked_input(prompt, self._bindings))
 
     asteps = steps
 

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, cast, get_type_hints
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 from langgraph.graph import END, StateGraph
 from typing_extensions import is_typeddict
@@ -19,6 +18,7 @@ from .context import NodeContext
 from .controllers.base import Controller
 from .errors import ConfigurationError
 from .histories import new_entry
+from .model.models import ChatModel
 from .model.vendor import Vendor
 from .runnable import BoundNode, Node, stage_of
 from .state import State
@@ -38,7 +38,7 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
 
     def __init__(
         self,
-        model: BaseChatModel | Vendor | str,
+        model: ChatModel | Vendor | str,
         controllers: Iterable[Controller] = (),
         *,
         config: Config | None = None,

@@ -6,7 +6,8 @@ import contextvars
 import inspect
 import os
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+import weakref
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from functools import cache, partial
@@ -20,6 +21,7 @@ _waiting_thread: contextvars.ContextVar[SimpleQueue[_Job | None] | None] = conte
     "waiting_thread", default=None
 )
 _starting = threading.Lock()
+_first_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def background_loop() -> asyncio.AbstractEventLoop:
@@ -123,6 +125,37 @@ async def call_for_caller(function: Callable[..., Any], /, *args: Any) -> Any:
         return await call_function(function, *args)
     # Ctrl-C lands on that thread, and must leave through `run_sync`.
     return await _call(partial(function, *args), jobs.put, Exception)
+
+
+async def iterate_in_thread(items: Iterator[T]) -> AsyncGenerator[T]:
+    """Read a blocking iterator. If its reader leaves, it is dropped after the item under way."""
+    loop, wanted = asyncio.get_running_loop(), threading.Event()
+    arrived: asyncio.Queue[tuple[T] | None] = asyncio.Queue()
+
+    def read(items: Iterator[T]) -> None:
+        for item in items:
+            if not wanted.is_set():
+                return
+            loop.call_soon_threadsafe(arrived.put_nowait, (item,))
+
+    wanted.set()
+    reading = asyncio.create_task(call_function(read, items))
+    reading.add_done_callback(lambda _: arrived.put_nowait(None))
+    try:
+        while entry := await arrived.get():
+            yield entry[0]
+        await reading
+    finally:
+        wanted.clear()
+        reading.cancel()
+
+
+def belongs_to_this_loop(client: object) -> bool:
+    """An async client belongs to the first loop that asks: its connections break on any other."""
+    loop = asyncio.get_running_loop()
+    if id(client) not in _first_loops:
+        weakref.finalize(client, _first_loops.pop, id(client), None)
+    return _first_loops.setdefault(id(client), loop) is loop
 
 
 def has_waiting_caller() -> bool:

@@ -13,10 +13,11 @@ from .catalogue import no_such_function
 from .concurrency import run_sync
 from .config import Config
 from .content import text_of
-from .errors import ConfigurationError
+from .errors import ConfigurationError, TurnStopped
 from .histories import Execute, History, OperationRef, Selection, new_entry, this_turn, typed
 from .jsonvalue import JsonObject
 from .model.budget import fitted
+from .model.endings import CAUSES
 from .model.exchange import Feedback, Reply, Request, Tool, ToolCall, tool_for
 from .operations import Operation
 from .prompts import default_prompt
@@ -122,6 +123,9 @@ class NodeContext:
             stream: Show the model's words to the user as they arrive.
         """
         stage, histories = self.visit.stage, self._state["histories"]
+        if stage == "select" and (problem := self._state.get("problem")):
+            raise TurnStopped(problem)  # `cancel` has stopped the turn, and leads only here
+        tools, listed = list(tools), list(listed)
         if about is not None:
             ids = {execute.id for execute in about}
             histories = [
@@ -131,10 +135,13 @@ class NodeContext:
             stage=stage,
             common=self._common_prompt(),
             instructions=self._system_prompt(stage) if instructions is None else instructions,
-            histories=fitted(histories, self.config.limits),
+            histories=[
+                *self._instructions_for([*tools, *listed]),
+                *fitted(histories, self.config.limits),
+            ],
             timezone=self.config.timezone,
             tools=[each if isinstance(each, Tool) else tool_for(each) for each in tools],
-            listed=list(listed),
+            listed=listed,
             pending=[entry["operation"]["name"] for entry in self._state["stack"]],
             note=note,
             feedback=feedback,
@@ -142,6 +149,8 @@ class NodeContext:
         )
         async with Asking(self.visit, stream=stream) as asking:
             reply = await self._bindings.vendor.ask(request, asking)
+        if reply.ending == "length" and reply.calls and len(feedback) >= self.config.retry > 0:
+            raise TurnStopped(CAUSES["length"])
         reply.shown_as = asking.shown_as
         return reply
 
@@ -175,7 +184,9 @@ class NodeContext:
         # While `call` waits for more functions, the one answer of the turn is still to come.
         if not reply.text.strip() or self.visit.reselecting:
             return Update()
-        history = new_entry("assistantMessage", text=reply.text.strip())
+        history = new_entry("assistantMessage", text=reply.text.strip() + reply.mark)
+        if reply.mark:
+            history["cut_off"] = True
         if self.visit.stage == "describe":
             history |= {"type": "describe", "executes": [each["id"] for each in self.visit.untold]}
         elif reply.calls:
@@ -193,6 +204,22 @@ class NodeContext:
     def _entries(self, operations: Named | Iterable[Named], reason: str) -> list[JsonObject]:
         many = [operations] if isinstance(operations, Named) else operations
         return [{"operation": self.operation(each).to_json(), "reason": reason} for each in many]
+
+    def _instructions_for(self, shown: Sequence[Operation | Tool]) -> list[JsonObject]:
+        """What the controllers of these functions, and of this turn's results, tell the model."""
+        controllers = [each for each in self._bindings.controllers if each.instructions]
+        if not controllers:
+            return []
+        names = {each.controller for each in shown if isinstance(each, Operation)}
+        names |= {each["operation"]["controller"] for each in self._turn if "operation" in each}
+        template = default_prompt("instructions")
+        return [
+            new_entry(
+                "systemMessage", text=f"{template.replace('$name', each.name)}\n{each.instructions}"
+            )
+            for each in controllers
+            if each.name in names
+        ]
 
     def _common_prompt(self) -> str:
         common = self._system_prompt("common")

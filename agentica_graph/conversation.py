@@ -9,12 +9,13 @@ from langgraph.graph import START
 from langgraph.types import Command, StateSnapshot
 
 from .approval import Decisions, check_decisions, pending_in
+from .bindings import Bindings
 from .content import UserContent, text_of, to_contents
 from .driver import Driver
 from .errors import ConfigurationError
 from .histories import typed
 from .jsonvalue import to_json
-from .nodes.receive import check_not_empty
+from .nodes.receive import check_message
 from .state import State
 from .telemetry import turn_span
 from .turn import Turn
@@ -31,7 +32,8 @@ class Conversation:
         start: Saved histories and usage, written to the thread just before its first turn.
     """
 
-    def __init__(self, start: State) -> None:
+    def __init__(self, start: State, bindings: Bindings) -> None:
+        self._bindings = bindings
         self._start = start
         self._last_seen: State = {}
         self._last_interrupts: Any = ()
@@ -40,7 +42,7 @@ class Conversation:
         self.store_edits: Callable[[Driver], Awaitable[None]] | None = None
 
     async def send(self, driver: Driver, prompt: UserContent, context: Context) -> Turn:
-        input = checked_input(prompt)
+        input = checked_input(prompt, self._bindings)
         async with driver.locked():
             self.store_edits = None
             await self.store_start(driver)
@@ -127,8 +129,8 @@ class Conversation:
         return Turn(typed(histories, start), run.visits, driver.graph, self.pending, paused_at)
 
 
-def checked_input(prompt: UserContent) -> State:
+def checked_input(prompt: UserContent, bindings: Bindings) -> State:
     """Refuse a bad message before it can disturb a paused turn."""
     contents = to_contents(prompt)
-    check_not_empty(contents)
+    check_message(contents, bindings)
     return {"prompt": text_of(contents) if isinstance(prompt, str) else contents}

@@ -40,5 +40,9 @@ class ThreadBusy(AgenticaError):
     """Another turn has the thread. Nothing of the refused one was recorded, so send it again."""
 
 
-class LimitReached(AgenticaError):
-    """A turn has used up one of its `Limits`. It stops a node, and never leaves the graph."""
+class TurnStopped(AgenticaError):
+    """A turn cannot go on, as after a refusal. It stops a node, and never leaves the graph."""
+
+
+class LimitReached(TurnStopped):
+    """A turn has used up one of its `Limits`."""

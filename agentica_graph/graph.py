@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 
-from langchain_core.language_models import BaseChatModel
-
 from . import plans
 from .builder import GraphBuilder
 from .config import Config
 from .controllers.base import Controller
 from .errors import ConfigurationError
+from .model.models import ChatModel
 from .model.vendor import Vendor
 from .runnable import Node
 
 
 def build_graph(
-    model: BaseChatModel | Vendor | str,
+    model: ChatModel | Vendor | str,
     controllers: Iterable[Controller] = (),
     *,
     config: Config | None = None,

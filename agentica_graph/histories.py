@@ -79,12 +79,14 @@ class AssistantMessage(Entry):
     Attributes:
         interim: The model went on to call something, so this is not its answer.
         notice: The library wrote this, because the turn had to stop or had been interrupted.
+        cut_off: The reply ended before its words did, as at the token limit. The text says so.
     """
 
     type: Literal["assistantMessage"]
     text: str
     interim: bool = False
     notice: Literal["stopped", "interrupted"] | None = None
+    cut_off: bool = False
 
 
 class SystemMessage(Entry):
@@ -143,6 +145,7 @@ class Describe(Entry):
     type: Literal["describe"]
     executes: list[Execute]
     text: str
+    cut_off: bool = False
 
 
 History = UserMessage | AssistantMessage | SystemMessage | Select | Cancel | Execute | Describe

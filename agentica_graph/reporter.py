@@ -75,6 +75,10 @@ class Speech:
             # Requests are hidden from LangGraph's `messages` stream; only this text enters it.
             push_message(AIMessageChunk(content=chunk, id=self.id), state_key=None)
 
+    def mark_cut_off(self, mark: str) -> None:
+        self._event = {**self._event, "cut_off": True}
+        self.say(mark)
+
     async def finish(self, chunk: str = "") -> None:
         """End the message, and wait for its listeners so that events stay in order."""
         if self._stream.done:

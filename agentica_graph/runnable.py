@@ -13,7 +13,7 @@ from .bindings import Bindings
 from .concurrency import call_for_caller, run_sync, wants_second_argument
 from .context import NodeContext
 from .controllers.per_run import using_context
-from .errors import ConfigurationError, LimitReached
+from .errors import ConfigurationError, TurnStopped
 from .state import State, check_format
 from .telemetry import node_span
 from .updates import settle
@@ -77,8 +77,8 @@ class BoundNode(RunnableLambda[State, Any]):
         arguments = (state, ctx) if self._takes_context else (state,)
         try:
             return await call_for_caller(self.function, *arguments)
-        except LimitReached as limit:
-            return {"problem": str(limit)}
+        except TurnStopped as stop:
+            return {"problem": str(stop)}
 
     # LangGraph streams a node's output through these; a node has one output.
     stream = Runnable.stream

@@ -12,9 +12,11 @@ from typing import Any, Self, cast
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables.config import set_config_context
 from langgraph.types import Command
 from pydantic import BaseModel
 
+from .bindings import Bindings
 from .builder import GraphBuilder
 from .compiled import AgentGraph
 from .concurrency import call_function
@@ -56,7 +58,7 @@ def served(
     compiled = builder.compile()
     compiled.__class__ = _ServedGraph
     graph = cast(_ServedGraph, compiled)
-    graph.rules = _Rules(context, editable)
+    graph.rules = _Rules(context, editable, builder.bindings)
     return graph
 
 
@@ -64,6 +66,7 @@ def served(
 class _Rules:
     context: _Lookup | None
     editable: bool
+    bindings: Bindings
 
 
 class _Input(BaseModel):
@@ -87,8 +90,9 @@ class _ServedGraph(AgentGraph):
     async def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncIterator[Any]:
-        self._check(input)
         config = ensure_config(config)
+        with set_config_context(config) as configured:  # the run's config may choose the model
+            configured.run(self._check, input)
         settings = config["configurable"]
         if "thread_id" not in settings:
             raise ConfigurationError("This graph is for a server. Here, use `builder.compile()`.")
@@ -122,7 +126,7 @@ class _ServedGraph(AgentGraph):
             for key in sorted(input.keys() & self.channels.keys() - _Input.model_fields.keys()):
                 self._check_editable(f"set {key!r}")
             if input.get("prompt") is not None:
-                checked_input(input["prompt"])
+                checked_input(input["prompt"], self.rules.bindings)
 
     def _check_editable(self, action: str) -> None:
         if not self.rules.editable:

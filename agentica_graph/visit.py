@@ -99,6 +99,7 @@ class Visit:
     def counts(self) -> Counts:
         """The turn's counts, with what this visit has spent."""
         counts = self.state["turn"].copy()
+        counts["format"] = FORMAT
         counts["requests"] += self.requests
         counts["tokens"] += self.usage.get("aggregate", {}).get("total", 0)
         return counts
@@ -150,6 +151,8 @@ class Asking:
         visit.usage = add_counts(visit.usage, spent)
         if visit.bindings.shared_usage is not None:
             visit.bindings.shared_usage.add(spent)
+        if self._speech and self._speech.started and reply.mark:
+            self._speech.mark_cut_off(reply.mark)
         await self.__aexit__()
         await visit.reporter.emit(event)
 

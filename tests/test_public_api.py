@@ -37,8 +37,8 @@ MODULES = [
 ]
 # Attributes that only the library itself uses.
 INTERNAL = re.compile(
-    r"NodeContext.visit|GraphBuilder.bindings|Operation.named|Vendor.(ask|declared)|Tool.shown"
-    r"|.*Event.of|.*\.(is_met|matches|names|catalogues)"
+    r"NodeContext.visit|GraphBuilder.bindings|Operation.named|Tool.shown|Reply.mark"
+    r"|Vendor.(ask|declared|endpoints|check_attachments)|.*Event.of|.*\.(is_met|matches|names|catalogues)"
 )
 
 

@@ -3,6 +3,7 @@
 import typer
 
 from .chat import chat, demo
+from .doctor import doctor
 from .draw import draw
 from .inspect import inspect
 from .store import conversations
@@ -14,7 +15,7 @@ app = typer.Typer(
     # A traceback's local variables may hold keys.
     pretty_exceptions_enable=False,
 )
-for command in (chat, demo, conversations, inspect, draw):
+for command in (chat, demo, doctor, conversations, inspect, draw):
     app.command()(command)
 
 

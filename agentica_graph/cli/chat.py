@@ -1,47 +1,24 @@
 """`agentica-graph chat` and `agentica-graph demo`: their options."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from ..errors import AgenticaError, ConfigurationError
+from .model_options import Gguf, JsonSchema, Model, ModelUrl, vendor_from
 from .store import Database, Store
-from .terminal import Terminal
+from .terminal import Terminal, command
 
 if TYPE_CHECKING:
     from ..controllers.base import Controller
     from ..model.vendor import Vendor
 
-DEFAULT_MODEL = "gpt-4o-mini"
-
-_MODEL, _FUNCTIONS = "Model", "Functions"
+_FUNCTIONS = "Functions"
 
 Message = Annotated[
     str | None, typer.Argument(help="Answer this one message and exit. Without it, chat.")
-]
-Model = Annotated[
-    str | None,
-    Option(envvar="OPENAI_MODEL", help=f"By default {DEFAULT_MODEL}.", rich_help_panel=_MODEL),
-]
-ModelUrl = Annotated[
-    str | None,
-    Option(
-        envvar=["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        help="An OpenAI-compatible server. The key is read from OPENAI_API_KEY.",
-        rich_help_panel=_MODEL,
-    ),
-]
-Gguf = Annotated[
-    str | None, Option(metavar="FILE", help="Run this model locally.", rich_help_panel=_MODEL)
-]
-JsonSchema = Annotated[
-    bool,
-    Option("--json-schema", help="For a model with no tool calling.", rich_help_panel=_MODEL),
 ]
 UntilDone = Annotated[
     bool | None,
@@ -89,10 +66,10 @@ def chat(
     """Chat with an agent that can call the functions you name."""
     from . import sources
 
-    with _command() as (terminal, stack):
+    with command() as (terminal, stack):
         store = stack.enter_context(Store(database))
         thread_id = store.find(continue_) if continue_ else store.new_id()
-        vendor = _vendor(stack, model, model_url, gguf, json_schema)
+        vendor = vendor_from(stack, model, model_url, gguf, json_schema)
         controllers = sources.load(
             stack,
             openapi or [],
@@ -122,56 +99,18 @@ def demo(
     """Chat with a small shop. With no model configured, a local one is downloaded and run."""
     from ..demo import Shop
 
-    with _command() as (terminal, stack):
+    with command() as (terminal, stack):
         if not (gguf or model or model_url or os.environ.get("OPENAI_API_KEY")):
             from ..local import DEFAULT_MODEL as LOCAL_MODEL
 
             gguf = LOCAL_MODEL
-        vendor = _vendor(stack, model, model_url, gguf, json_schema)
+        vendor = vendor_from(stack, model, model_url, gguf, json_schema)
         shop = stack.enter_context(Shop())
         terminal.note(f"The shop's API is at {shop.document_url}")
         if message is None:
             terminal.note("Try: Find me headphones / Where is order 1002? / Cancel an order")
         controllers = [stack.enter_context(each) for each in shop.controllers()]
         _talk(terminal, vendor, controllers, message, until_done, yes)
-
-
-@contextmanager
-def _command() -> Iterator[tuple[Terminal, ExitStack]]:
-    terminal = Terminal()
-    try:
-        with ExitStack() as stack:
-            yield terminal, stack
-    except AgenticaError as error:
-        terminal.error(str(error))
-        raise typer.Exit(1) from None
-
-
-def _vendor(
-    stack: ExitStack, model: str | None, url: str | None, gguf: str | None, json_schema: bool
-) -> "Vendor":
-    if gguf:
-        from ..local import LocalModel
-
-        return stack.enter_context(LocalModel(gguf))
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if not key and not url:
-        raise ConfigurationError(
-            "There is no model. Set OPENAI_API_KEY, name a server with --model-url, "
-            "or run one locally with --gguf."
-        )
-    if url and not url.startswith(("http://", "https://")):
-        raise ConfigurationError(f"The model's URL must start with http:// or https://: {url!r}")
-    from langchain_openai import ChatOpenAI
-    from pydantic import SecretStr
-
-    from ..model.vendor import Vendor
-
-    # Local servers take any key, but the client insists on one.
-    client = ChatOpenAI(
-        model=model or DEFAULT_MODEL, base_url=url, api_key=SecretStr(key or "none")
-    )
-    return Vendor(client, calling="json_schema" if json_schema else "tools")
 
 
 def _talk(
@@ -201,6 +140,6 @@ def _talk(
     dialogue = Dialogue(agent, terminal, store, allow_all=yes)
     if message is not None:
         raise typer.Exit(dialogue.once(message))
-    name = getattr(vendor.model, "model_name", "")
+    name = vendor.endpoints()[0].name
     terminal.note(f"{name}, {len(agent.operations)} functions. Ctrl-C stops a turn; Ctrl-D quits.")
     dialogue.repeat()

@@ -3,9 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+import typer
 from rich.console import Console
+
+from ..errors import AgenticaError
 
 # Control codes other than tab and newline, and the marks that reorder what is displayed.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -81,3 +84,15 @@ class Terminal:
         if on != self._is_waiting:
             (self._spinner.start if on else self._spinner.stop)()
         self._is_waiting = on
+
+
+@contextmanager
+def command() -> Iterator[tuple[Terminal, ExitStack]]:
+    """Run a command, whose mistakes end in one message and no traceback."""
+    terminal = Terminal()
+    try:
+        with ExitStack() as stack:
+            yield terminal, stack
+    except AgenticaError as error:
+        terminal.error(str(error))
+        raise typer.Exit(1) from None

@@ -1,26 +1,20 @@
 """Put a reply together from Chat Completions chunks, keeping the raw text of its arguments."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..jsonvalue import JsonObject, dumps, to_json
+from .endings import FINISHED, ending_of
 from .exchange import Reply, ToolCall
 
-CUT_OFF = frozenset(
-    {"length", "max_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
-    | {"content_filter", "refusal", "error", "abort", "aborted", "insufficient_system_resource"}
-)
-FINISHED = frozenset(
-    {"stop", "tool_calls", "function_call", "tool_use", "end_turn", "stop_sequence", "completed"}
-    | {"tool_call", "complete", "eos", "eos_token"}
-)
 # What a transport yields last, if its server marked the end of the reply.
 END: JsonObject = {}
 
 _CALL_KEYS = frozenset({"index", "id", "type", "function"})
 _SENT_BACK = frozenset(
     {"reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "reasoning_opaque"}
-    | {"extra_content", "thinking_blocks", "langchain"}
+    | {"extra_content", "thinking_blocks", "thinking_parts", "langchain", "responses"}
 )
 
 
@@ -31,6 +25,16 @@ class _PartialCall:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     fields: JsonObject = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        if not (self.arguments and self.arguments[-1].rstrip().endswith("}")):
+            return False
+        try:
+            json.loads("".join(self.arguments))
+        except (ValueError, RecursionError):
+            return False
+        return True
 
     def is_ended_by(self, call_id: str, name: str, arguments: str, *, indexed: bool) -> bool:
         """Whether a fragment starts another call, though it has no index of its own."""
@@ -47,6 +51,7 @@ class Assembly:
         self.started = False
         self._keeps_chunks = keeps_chunks
         self._text: list[str] = []
+        self._refusal: list[str] = []
         self._calls: list[_PartialCall] = []
         self._fields: dict[str, list[Any]] = {}
         self._finish_reason: str | None = None
@@ -66,7 +71,8 @@ class Assembly:
         self.started = True
         if self._keeps_chunks:
             self.chunks.append(chunk)
-        self._usage = chunk.get("usage") or self._usage
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self._usage = _standard_usage(usage)
         choices = chunk.get("choices")
         if not choices or (choice := choices[0]).get("index"):
             return ""
@@ -78,8 +84,12 @@ class Assembly:
             for key in _SENT_BACK.intersection(delta):
                 if delta[key] is not None:
                     self._fields.setdefault(key, []).append(delta[key])
-        text = delta.get("content") or delta.get("refusal") or ""
+        if refusal := delta.get("refusal"):
+            self._refusal.append(refusal)
+        text = delta.get("content") or ""
         if not isinstance(text, str):
+            if thoughts := [part for part in text if part.get("type") == "thinking"]:  # Mistral
+                self._fields.setdefault("thinking_parts", []).append(thoughts)
             text = "".join(part["text"] for part in text if part.get("type") == "text")
         self._text.append(text)
         return text
@@ -94,12 +104,14 @@ class Assembly:
             calls[-1].cut_off = self._is_cut_off(calls[-1])
             if "extra_content" in fields:  # a signature belongs on the first call
                 calls[0].vendor_fields.setdefault("extra_content", fields.pop("extra_content"))
-        return Reply(to_json("".join(self._text)), calls, self._finish_reason, self._usage, fields)
+        text, refusal = to_json("".join(self._text)), to_json("".join(self._refusal))
+        reason = "refusal" if refusal else self._finish_reason
+        return Reply(text, calls, reason, self._usage, fields, refusal=refusal)
 
     def _is_cut_off(self, call: ToolCall) -> bool:
         reason = (self._finish_reason or "").lower()
-        if reason in CUT_OFF or reason in FINISHED:
-            return reason in CUT_OFF
+        if reason in FINISHED or ending_of([reason]):
+            return reason not in FINISHED
         # With no known reason, only the arguments' own closing brace shows that they are whole.
         return not ((reason or self._ended) and call.arguments.strip())
 
@@ -109,10 +121,8 @@ class Assembly:
         arguments = function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else dumps(arguments)
-        call = next((each for each in reversed(self._calls) if index in (None, each.index)), None)
-        if call is None and self._calls and not (call_id or name or arguments):
-            call = self._calls[-1]  # a signature in a delta of its own
-        if call is None or call.is_ended_by(call_id, name, arguments, indexed=index is not None):
+        call = self._continued(index, call_id, name, arguments)
+        if call is None:
             call = _PartialCall(index)
             self._calls.append(call)
         call.id = call.id or call_id
@@ -122,6 +132,38 @@ class Assembly:
         for key in fragment.keys() - _CALL_KEYS:
             if fragment[key] is not None:
                 call.fields[key] = fragment[key]
+
+    def _continued(
+        self, index: int | None, call_id: str, name: str, arguments: str
+    ) -> _PartialCall | None:
+        """The call that a fragment belongs to, or None if it starts one.
+
+        An index is only a hint. Servers leave it out, repeat it, or count each fragment.
+        """
+        latest_first = self._calls[::-1]
+        if not latest_first:
+            return None
+        same_index = [call for call in latest_first if index in (None, call.index)]
+        for call in (*same_index, *latest_first) if call_id else ():
+            # Two calls may share an id. A name under that id resumes only an unfinished one.
+            if call.id == call_id and (not name or (call.arguments and not call.is_whole)):
+                return call
+        if not same_index:
+            return None if name or (call_id and not arguments) else latest_first[0]
+        call, latest = same_index[0], latest_first[0]
+        if call.is_ended_by(call_id, name, arguments, indexed=index is not None):
+            return None
+        is_misnumbered = call is not latest and arguments.strip() and not name and call.is_whole
+        return latest if is_misnumbered else call
+
+
+def _standard_usage(usage: JsonObject) -> JsonObject:
+    """DeepSeek and Mistral have names of their own for the cached tokens."""
+    cached = usage.get("prompt_cache_hit_tokens") or usage.get("num_cached_tokens")
+    details = usage.get("prompt_tokens_details") or {}
+    if not cached or details.get("cached_tokens"):
+        return usage
+    return {**usage, "prompt_tokens_details": {**details, "cached_tokens": cached}}
 
 
 def _joined(pieces: list[Any]) -> Any:
@@ -133,15 +175,20 @@ def _joined(pieces: list[Any]) -> Any:
     blocks: list[Any] = []
     for block in (block for piece in pieces for block in piece):
         if blocks and _continues(block, blocks[-1]):
-            texts = {key: (blocks[-1].get(key) or "") + block[key] for key in _texts(block)}
+            texts = {key: _added(blocks[-1].get(key), block[key]) for key in _texts(block)}
             blocks[-1] = blocks[-1] | {key: block[key] for key in block if block[key]} | texts
         else:
             blocks.append(block)
     return blocks
 
 
+def _added(earlier: Any, later: Any) -> Any:
+    return later if earlier is None else _joined([earlier, later])
+
+
 def _texts(block: JsonObject) -> list[str]:
-    return [key for key in ("text", "summary", "thinking") if isinstance(block.get(key), str)]
+    keys = ("text", "summary", "thinking")
+    return [key for key in keys if isinstance(block.get(key), str | list)]
 
 
 def _continues(block: Any, last: Any) -> bool:
@@ -153,6 +200,8 @@ def _continues(block: Any, last: Any) -> bool:
 def completion_of(reply: Reply) -> JsonObject:
     """The reply as one chat completion."""
     message: JsonObject = {"role": "assistant", "content": reply.text or None}
+    if reply.refusal:
+        message["refusal"] = reply.refusal
     if reply.calls:
         message["tool_calls"] = [
             {

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ..config import Limits
+from ..content import with_files_as_text
 from ..histories import turn_start
 from ..jsonvalue import JsonObject, dumps
 from ..usage import BYTES_PER_TOKEN
@@ -18,7 +19,7 @@ _FRAMING_BYTES = 80
 def fitted(histories: Sequence[JsonObject], limits: Limits) -> list[JsonObject]:
     """Shorten huge results. If the whole is still too long, shrink the results of earlier turns,
     then leave out the oldest turns, then shrink this turn's results."""
-    shown = [_within(history, limits.result_bytes) for history in histories]
+    shown = [_within(with_files_as_text(history), limits.result_bytes) for history in histories]
     if limits.context_tokens is None:
         return shown
     budget = limits.context_tokens * BYTES_PER_TOKEN

@@ -9,6 +9,7 @@ from ..jsonvalue import JsonObject
 from ..operations import Operation
 from ..schema.dialects import Shown
 from ..usage import Stage
+from .endings import Ending, cut_off_mark, ending_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Reply:
     """The model's answer: words, calls, both or neither.
 
     `shown_as` is the id of the message in which the words have already streamed to the user.
+    `refusal` holds the words with which the model declined.
     """
 
     text: str = ""
@@ -61,6 +63,18 @@ class Reply:
     usage: JsonObject | None = None
     vendor_fields: JsonObject = field(default_factory=dict)
     shown_as: str | None = None
+    refusal: str = ""
+
+    @property
+    def ending(self) -> Ending | None:
+        """What ended the reply early, if anything did."""
+        return ending_of([self.finish_reason])
+
+    @property
+    def mark(self) -> str:
+        """What follows words that were cut off, wherever the user sees them; otherwise empty."""
+        is_cut_off = self.text.strip() and not self.calls
+        return cut_off_mark(self.ending) if self.ending and is_cut_off else ""
 
 
 @dataclass(frozen=True)

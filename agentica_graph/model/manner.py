@@ -1,16 +1,11 @@
 """How one server wants to be asked: as set, as inferred, and as learnt from its refusals."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from ..jsonvalue import JsonObject
 from ..schema.dialects import Dialect, Shown, shown
 from .exchange import Tool
-
-_GRAMMAR_KEYWORDS = frozenset({"pattern", "minLength", "maxLength", "minItems", "maxItems"})
-_DESCRIPTION_LIMIT = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +16,12 @@ class Manner:
         provider: Whose reasoning fields and signatures may be sent back.
         short_ids: Whether call ids must be nine letters or digits.
         signed_calls: Whether a past call is refused without the provider's own fields.
+        blank_reasoning: Whether a past message without `reasoning_content` gets an empty one.
+        calls_need_tools: Whether past calls go as text in a request that offers no tools.
+        binds_reasoning: Whether reasoning is refused once anything before it has changed.
+        sends_reasoning: Whether any reasoning goes back.
+        responses: Whether OpenAI's Responses API is used in place of Chat Completions.
+        may_switch_api: Whether the choice between those two is ours.
     """
 
     provider: str
@@ -31,6 +32,12 @@ class Manner:
     stream_usage: bool = True
     short_ids: bool = False
     signed_calls: bool = False
+    blank_reasoning: bool = False
+    calls_need_tools: bool = False
+    binds_reasoning: bool = False
+    sends_reasoning: bool = True
+    responses: bool = False
+    may_switch_api: bool = False
 
     def shown(self, tool: Tool) -> Shown:
         key = (self.dialect, self.hidden_keywords)
@@ -47,40 +54,6 @@ class Manner:
         strict = {"strict": schema.strict} if self.dialect == "strict" else {}
         return {"type": "function", "function": {**function, **strict}}
 
-    def after(self, refusal: str) -> "Manner":
-        """The manner that avoids what a server has refused; this one, if there is none."""
-        for pattern, changes in self._remedies():
-            changed = replace(self, **changes)
-            if changed != self and re.search(pattern, refusal, re.IGNORECASE):
-                return changed
-        return self
-
-    def _remedies(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        yield r"stream_options|include_usage", {"stream_usage": False}
-        yield (
-            r"\bstream(ing)?\b.{0,60}(not (\w+ )?(support|allow)|unsupported)"
-            r"|(not support|unsupported|cannot use|verified to).{0,40}\bstream(ing)?\b",
-            {"stream": False},
-        )
-        yield (
-            r"(tool.?call|tool_use)(s\[\d+\])?.id\b.{0,80}(length|pattern|too long)",
-            {"short_ids": True},
-        )
-        yield (
-            r"missing.{0,20}(thought_signature|reasoning_content)|expected .thinking"
-            r"|reasoning_content.{0,60}(missing|must be passed)",
-            {"signed_calls": True},
-        )
-        limit = min(self.description_limit or _DESCRIPTION_LIMIT, _DESCRIPTION_LIMIT)
-        yield r"description.{0,60}too long|too long.{0,60}description", {"description_limit": limit}
-        yield (
-            r"grammar|schema conversion failed|pattern must start",
-            {"hidden_keywords": self.hidden_keywords | _GRAMMAR_KEYWORDS},
-        )
-        yield r"function_?declarations", {"dialect": "gemini"}
-        if self.dialect == "strict":
-            yield r"\bstrict\b|invalid schema for function", {"dialect": "plain"}
-
 
 def dialect_for(model_name: str) -> Dialect:
     name = model_name.lower().rpartition("/")[2]
@@ -91,3 +64,20 @@ def dialect_for(model_name: str) -> Dialect:
 
 def wants_short_ids(model_name: str) -> bool:
     return re.search(r"(mi[sx]|minis|codes|devs|magis|pix)tral", model_name.lower()) is not None
+
+
+def binds_reasoning(model_name: str) -> bool:
+    """Claude does from version 5.1 on."""
+    return _version(r"claude-[a-z]+-(\d+)(?:[-.](\d)\b)?", model_name) >= (5, 1)
+
+
+def needs_responses(model_name: str, reasoning_effort: object) -> bool:
+    """From GPT-5.4 on, Chat Completions refuses tools while the model reasons."""
+    version = _version(r"^gpt-(\d)(?:\.(\d+)|\b)", model_name)
+    reasons = reasoning_effort != "none" if reasoning_effort else version >= (5, 6)
+    return version >= (6, 0) or (version >= (5, 4) and reasons)
+
+
+def _version(pattern: str, model_name: str) -> tuple[int, int]:
+    found = re.search(pattern, model_name.lower())
+    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)

@@ -6,22 +6,42 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
 from ..controllers.redaction import is_secret
 from ..errors import ConfigurationError
 
+# A chat model, or one of LangChain's wrappers around one.
+ChatModel = Runnable[LanguageModelInput, Any]
+
 _URL_FIELDS = ("anthropic_api_url", "base_url", "api_base", "azure_endpoint", "endpoint")
+# OpenTelemetry's well-known values of `gen_ai.provider.name`, by a word in the client's name.
+_TELEMETRY_NAMES = {
+    "Bedrock": "aws.bedrock",
+    "Vertex": "gcp.vertex_ai",
+    "GoogleGenerativeAI": "gcp.gemini",
+    "AzureAI": "azure.ai.inference",
+    "AzureChatOpenAI": "azure.ai.openai",
+    "Anthropic": "anthropic",
+    "Cohere": "cohere",
+    "DeepSeek": "deepseek",
+    "Groq": "groq",
+    "Mistral": "mistral_ai",
+    "Ollama": "ollama",
+    "Perplexity": "perplexity",
+    "Watsonx": "ibm.watsonx.ai",
+    "XAI": "x_ai",
+    "OpenAI": "openai",
+}
 
 
 def chat_model(model: object) -> BaseChatModel:
-    if isinstance(model, str):
-        model = _from_name(model)
     if not isinstance(model, BaseChatModel):
         raise ConfigurationError(
             f"The model must be a LangChain chat model, not a {type(model).__name__}. "
-            "For example: ChatOpenAI(model='gpt-4o-mini'), or 'openai:gpt-4o-mini'."
+            "For example: ChatOpenAI(model='gpt-6-luna'), or 'openai:gpt-6-luna'."
         )
     if _lacks_anthropic_key(model):
         raise ConfigurationError(
@@ -30,12 +50,12 @@ def chat_model(model: object) -> BaseChatModel:
     return model
 
 
-def _from_name(name: str) -> object:
+def from_name(name: str) -> object:
     provider, _, model_name = name.partition(":")
     if provider != "openai" and not find_spec("langchain"):
         raise ConfigurationError(
             f"To name the model as {name!r}, run `pip install langchain`. Without it, pass a chat "
-            "model, or a name such as 'openai:gpt-4o-mini'."
+            "model, or a name such as 'openai:gpt-6-luna'."
         )
     try:
         if provider == "openai" and model_name:
@@ -74,14 +94,22 @@ def provider_of(model: BaseChatModel) -> str:
     return f"{server}/{maker}" if slash and maker else server
 
 
+def telemetry_name(model: BaseChatModel) -> str:
+    if getattr(getattr(model, "client", None), "vertexai", None) is True:
+        return "gcp.vertex_ai"
+    classes = " ".join(kind.__name__ for kind in type(model).__mro__)
+    own = type(model).__name__.lower().replace("chat", "")
+    return next((name for word, name in _TELEMETRY_NAMES.items() if word in classes), own)
+
+
 def secrets_of(model: BaseChatModel, *tables: Any) -> list[str]:
     """The keys that a server might echo: the model's own, and those among headers or a query."""
     own = (getattr(model, key, None) for key in ("default_headers", "default_query"))
     keys = [value.get_secret_value() for _, value in model if isinstance(value, SecretStr)]
-    return list(filter(None, [*keys, *_secret_values(*own, *tables)]))
+    return list(filter(None, [*keys, *secret_values(*own, *tables)]))
 
 
-def _secret_values(*tables: Any) -> Iterator[str]:
+def secret_values(*tables: Any) -> Iterator[str]:
     for name, value in (item for table in tables for item in dict(table or {}).items()):
         if is_secret(name):
             yield from (str(value), str(value).rpartition(" ")[2])

@@ -37,7 +37,7 @@ def replay(request: Request, manner: Manner) -> list[JsonObject]:
 
     Selections and cancellations are left out: they are the agent's own bookkeeping.
     """
-    transcript = _Transcript(manner)
+    transcript = _Transcript(manner, has_tools=bool(request.tools))
     shown = (history for history in request.histories if history["type"] in _SHOWN)
     for _, group in groupby(shown, key=lambda history: history.get("reply_id") or history["id"]):
         first, *rest = group
@@ -64,9 +64,10 @@ def replay(request: Request, manner: Manner) -> list[JsonObject]:
 class _Transcript:
     """Messages in the order that the strictest servers demand: user and assistant alternate."""
 
-    def __init__(self, manner: Manner) -> None:
+    def __init__(self, manner: Manner, *, has_tools: bool) -> None:
         self.messages: list[JsonObject] = []
         self._manner = manner
+        self._takes_calls = has_tools or not manner.calls_need_tools
         self._call_ids: set[str] = set()
 
     def add_user(self, content: Any) -> None:
@@ -80,6 +81,8 @@ class _Transcript:
         if self._last_role == "assistant":
             text = _joined(self.messages.pop()["content"], text)
         message = {**self._own(stored), "role": "assistant"}
+        if self._manner.blank_reasoning:
+            message.setdefault("reasoning_content", "")
         message["content"] = message.pop("think", "") + text or None
         self.messages.append(message)
 
@@ -87,7 +90,7 @@ class _Transcript:
         """One assistant message with its calls, and exactly one result for each."""
         assistant = next((each.assistant for each in answered if each.assistant), None)
         is_signed = self._own(assistant) or self._own(answered[0].call.vendor_fields)
-        if self._manner.signed_calls and not is_signed:
+        if not self._takes_calls or (self._manner.signed_calls and not is_signed):
             self.add_user("\n".join(map(_as_text, answered)))
             return
         self.add_assistant("", assistant)
@@ -104,7 +107,10 @@ class _Transcript:
 
     def _own(self, stored: JsonObject | None) -> JsonObject:
         """One provider refuses the fields of another, and has no business reading them."""
-        return stored.get(self._manner.provider, {}) if stored else {}
+        if not (stored and self._manner.sends_reasoning):
+            return {}
+        own: JsonObject = stored.get(self._manner.provider, {})
+        return own
 
     def _unique_id(self, call_id: str) -> str:
         taken = self._call_ids

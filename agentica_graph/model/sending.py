@@ -2,40 +2,32 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from typing import Protocol
 
+from ..errors import TurnStopped
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
 from ..telemetry import note_reply, request_span
 from ..usage import Stage
 from .assembly import Assembly, completion_of
+from .endings import CAUSES, MALFORMED_CALL
 from .exchange import Reply, Tool
 from .failures import Backoff, ProviderError
 from .manner import Manner
 from .request_limit import RequestLimit
-from .stray_calls import refused_generation, take_calls_from_text
+from .stray_calls import malformed_call, refused_generation, take_calls_from_text
+from .transports.base import Transport
 from .words import Words, split_thought
 
 # Setting a timer costs more than reading a chunk, so a deadline has this much slack.
 _SLACK = 0.02
 
 logger = logging.getLogger("agentica_graph")
-
-
-class Transport(Protocol):
-    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
-        """The request as it is sent, with the model's own settings."""
-
-    def chunks(self, body: JsonObject) -> AsyncGenerator[JsonObject]:
-        """Send it, and yield Chat Completions chunks. A failure is a `ProviderError`."""
-
-    def retries_itself(self, started: bool) -> bool:
-        """Whether a failure has been retried already, given whether any reply had come."""
 
 
 class Observer(Protocol):
@@ -61,12 +53,14 @@ class Sender:
     timeout: float | None
     backoff: Backoff
     has_default_backoff: bool
+    retries_unexplained: bool
     shown_options: JsonObject
 
     async def send(
         self,
         stage: Stage,
         observer: Observer,
+        words: Words,
         manner: Manner,
         messages: list[JsonObject],
         *,
@@ -75,38 +69,40 @@ class Sender:
     ) -> Reply:
         body = self.transport.body(_request_body(messages, tools, schema, manner), manner)
         about = {"source": stage, "body": body, "options": self.shown_options}
-        words = Words(observer.on_text, tools) if schema is None else None
+        spoken = words if schema is None else None
         for failures in count():
+            words.restart()
             request = new_entry("request", **about)
             assembly = Assembly(keeps_chunks=observer.wants_chunks)
             await observer.on_request(request)
             try:
                 async with self.limit.slot():
                     with request_span(self.provider_name, self.model_name, stage) as span:
-                        await self._receive(body, assembly, words)
-                        reply = _read(assembly, tools, words, manner.provider)
+                        await self._receive(body, manner, assembly, spoken)
+                        reply = _read(assembly, tools, spoken, manner.provider)
                         note_reply(span, messages, reply)
                 break
             except ProviderError as error:
-                if (generation := refused_generation(error, tools)) is not None:
+                if (generation := _reply_behind(error, tools)) is not None:
                     reply = generation
                     break
                 await self._wait_or_raise(failures, error, started=assembly.started)
-                if words:
-                    words.restart()
         outcome = {"completion": completion_of(reply), "stream": assembly.chunks}
         response = new_entry("response", request_id=request["id"], **about, **outcome)
         await observer.on_response(response, reply)
+        _stop_if_unusable(reply)
         return reply
 
-    async def _receive(self, body: JsonObject, assembly: Assembly, words: Words | None) -> None:
+    async def _receive(
+        self, body: JsonObject, manner: Manner, assembly: Assembly, words: Words | None
+    ) -> None:
         now, patience = asyncio.get_running_loop().time, self.timeout
         slack = patience * _SLACK if patience else float("inf")
         renew_at = now() + slack
         try:
             async with (
                 asyncio.timeout(patience) as deadline,
-                aclosing(self.transport.chunks(body)) as chunks,
+                aclosing(self.transport.chunks(body, manner)) as chunks,
             ):
                 async for chunk in chunks:
                     if (text := assembly.add(chunk)) and words:
@@ -123,7 +119,8 @@ class Sender:
 
     async def _wait_or_raise(self, failures: int, error: ProviderError, *, started: bool) -> None:
         is_retried = self.has_default_backoff and self.transport.retries_itself(started)
-        wait = self.backoff(failures, error) if error.transient and not is_retried else None
+        may_pass = error.transient or (self.retries_unexplained and error.status is None)
+        wait = self.backoff(failures, error) if may_pass and not is_retried else None
         if wait is None:
             raise error
         logger.info("Asking again in %.1f s. %s", wait, error)
@@ -153,12 +150,33 @@ def _read(assembly: Assembly, tools: Sequence[Tool], words: Words | None, provid
     if words:
         take_calls_from_text(reply, tools)
         words.finish(reply.text)
+    if reply.ending in ("refusal", "content_filter"):
+        reply.calls = []
+    elif tools and not reply.calls and (reply.finish_reason or "").lower() in MALFORMED_CALL:
+        reply.calls = malformed_call(tools)
     reply.vendor_fields = _under(provider, reply.vendor_fields)
     for call in reply.calls:
         call.vendor_fields = _under(provider, call.vendor_fields)
     if reply.usage is None:
         _warn_of_unknown_usage(provider)
     return reply
+
+
+def _reply_behind(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
+    """Some servers report as an error what others report as the end of a reply."""
+    if error.body.get("code") == "content_filter":  # Azure, of the prompt
+        return Reply(finish_reason="content_filter")
+    return refused_generation(error, tools)
+
+
+def _stop_if_unusable(reply: Reply) -> None:
+    """Asking again would meet the same end, and be billed again."""
+    is_empty = not (reply.text.strip() or reply.calls)
+    if reply.ending == "length" and is_empty:
+        raise TurnStopped(f"{CAUSES['length']} before it said anything")
+    if reply.ending in ("refusal", "content_filter"):
+        words = f' ("{reply.refusal.strip()}")' if reply.refusal else ""
+        raise TurnStopped(CAUSES[reply.ending] + words)
 
 
 def _under(provider: str, fields: JsonObject) -> JsonObject:

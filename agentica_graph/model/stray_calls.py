@@ -63,6 +63,12 @@ def refused_generation(error: ProviderError, tools: Sequence[Tool]) -> Reply | N
     return Reply(calls=_flawed(_calls_in(text), text, [tool.name for tool in tools], flaw))
 
 
+def malformed_call(tools: Sequence[Tool]) -> list[ToolCall]:
+    """The attempt of which a server says only that it could not read it, as Gemini's does."""
+    flaw = "The model's server could not read the call, so nothing ran."
+    return _flawed(None, "", [tool.name for tool in tools], flaw)
+
+
 def _start_of_call(text: str, offered: Collection[str]) -> int | None:
     if tag := _TAG.search(text):
         return tag.start()

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from ..operations import Operation
+from .bound_reasoning import BOUND_TO, without_stale_reasoning
 from .exchange import Reply, Request, Send
 from .manner import Manner
 from .replay import replay
@@ -20,7 +21,13 @@ async def ask(request: Request, send: Send, manner: Manner) -> Reply:
         {"role": "system", "content": "\n\n".join(filter(None, system))},
         *replay(request, manner),
     ]
-    return await send(messages, tools=request.tools)
+    if not manner.binds_reasoning:
+        return await send(messages, tools=request.tools)
+    messages, digest = without_stale_reasoning(messages, list(map(manner.offer, request.tools)))
+    reply = await send(messages, tools=request.tools)
+    if reasoning := reply.vendor_fields.get(manner.provider):
+        reasoning[BOUND_TO] = digest
+    return reply
 
 
 def listing(operation: Operation) -> str:

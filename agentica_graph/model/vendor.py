@@ -1,31 +1,26 @@
 """A chat model, and how to ask it. Every request of an agent goes through here."""
 
 import logging
-import sys
-from collections.abc import Collection, Mapping
-from functools import partial
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, get_args
 
-from langchain_core.language_models import BaseChatModel
-
-from ..controllers.redaction import REDACTED
 from ..errors import ConfigurationError
 from ..jsonvalue import JsonObject
 from ..schema.dialects import DIALECTS
-from . import tool_calling
+from .endpoint import Endpoint, Settings
 from .exchange import Reply, Request, Tool
-from .failures import Backoff, ProviderError, default_backoff
-from .langchain_transport import LangChainTransport
-from .manner import Manner, dialect_for, wants_short_ids
-from .models import chat_model, name_of, provider_of
+from .failures import Backoff, ProviderError
+from .models import ChatModel, from_name, provider_of
 from .request_limit import RequestLimit, Semaphore
-from .sending import Observer, Sender, Transport
+from .sending import Observer
+from .words import Words
+from .wrappers import is_configurable, run_settings, unwrapped
 
 Calling = Literal["tools", "json_schema"]
 DialectName = Literal["plain", "strict", "gemini", "chatgpt", "claude", "deepseek", "llama"]
 
-_TIMEOUT = 300
-_RETRIES = 2
+_CONFIGURATIONS_KEPT = 32
 _STRUCTURE = frozenset({"type", "properties", "description", "$ref", "$defs"})
 
 logger = logging.getLogger("agentica_graph")
@@ -35,7 +30,8 @@ class Vendor:
     """A chat model with the settings of its requests. Use it in place of the model.
 
     Args:
-        model: A LangChain chat model, or a name such as "openai:gpt-4o-mini".
+        model: A LangChain chat model, or a name such as "openai:gpt-6-luna". It may be wrapped by
+            `with_fallbacks`, `with_retry` or `bind`, or be configurable.
         calling: "tools", or "json_schema" for a model with no tool support.
         dialect: How schemas are written for the model. By default it follows the model's name.
         hidden_keywords: Schema keywords to move into descriptions, for a server that refuses them.
@@ -49,11 +45,13 @@ class Vendor:
             Agents that share the vendor or the semaphore share the limit.
         options: Added to every request: `timeout`, `extra_headers`, `extra_query`, `extra_body`,
             or parameters such as `temperature`.
+        attachments: The media types that the model reads, such as "image/*". By default those of
+            its provider.
     """
 
     def __init__(
         self,
-        model: BaseChatModel | str,
+        model: ChatModel | str,
         *,
         calling: Calling = "tools",
         dialect: DialectName | None = None,
@@ -64,6 +62,7 @@ class Vendor:
         backoff: Backoff | None = None,
         semaphore: Semaphore | None = None,
         options: Mapping[str, Any] | None = None,
+        attachments: Collection[str] | None = None,
     ) -> None:
         _check_choice("calling", calling, get_args(Calling))
         _check_choice("dialect", dialect or "plain", DIALECTS)
@@ -72,80 +71,69 @@ class Vendor:
         _check_hidden(hidden_keywords)
         if backoff is not None and not callable(backoff):
             raise ConfigurationError(f"backoff is a function of (count, error), not {backoff!r}.")
-        self.model = chat_model(model)
+        if isinstance(attachments, str):
+            raise ConfigurationError(f"Pass attachments=[{attachments!r}]: it takes a list.")
+        self.model: Any = from_name(model) if isinstance(model, str) else model
         self.calling = calling
-        name, options = name_of(self.model), options or {}
-        self._manner = Manner(
-            provider=provider_of(self.model),
-            dialect=DIALECTS[dialect] if dialect else dialect_for(name),
+        self._settings = Settings(
+            calling=calling,
+            dialect=DIALECTS[dialect] if dialect else None,
             hidden_keywords=frozenset(hidden_keywords),
             description_limit=description_limit,
             stream=stream,
-            short_ids=wants_short_ids(name),
-        )
-        retries = getattr(self.model, "max_retries", None)
-        self._sender = Sender(
-            transport=_transport_for(self.model, options),
-            provider_name=type(self.model).__name__.lower().replace("chat", ""),
-            model_name=name,
+            timeout=timeout,
+            backoff=backoff,
             limit=RequestLimit(semaphore),
-            timeout=timeout or _own_timeout(self.model, options),
-            backoff=backoff or default_backoff(_RETRIES if retries is None else retries),
-            has_default_backoff=backoff is None,
-            shown_options=_masked(options),
+            options=options or {},
+            attachments=attachments,
         )
+        self._is_configurable = is_configurable(self.model)
+        self._built: deque[tuple[JsonObject, list[Endpoint]]] = deque(maxlen=_CONFIGURATIONS_KEPT)
+        if not self._is_configurable:
+            self.endpoints()
+
+    def endpoints(self) -> list[Endpoint]:
+        """The model of this run, and then its fallbacks."""
+        chosen_by = run_settings() if self._is_configurable else {}
+        for settings, endpoints in list(self._built):
+            if settings == chosen_by:
+                return endpoints
+        models = list(unwrapped(self.model, chosen_by))
+        first = provider_of(models[0].model)
+        endpoints = [
+            Endpoint(given, self._settings, is_first_provider=provider_of(given.model) == first)
+            for given in models
+        ]
+        self._built.append((chosen_by, endpoints))
+        return endpoints
 
     async def ask(self, request: Request, observer: Observer) -> Reply:
-        """Ask, and ask again in another manner if the server refuses one that can be changed."""
-        while True:
-            manner = self._manner
+        """Ask the model. If the request fails, a fallback gets one that is written for it."""
+        words = Words(observer.on_text, request.tools if self.calling == "tools" else ())
+        failures: list[ProviderError] = []
+        for endpoint in self.endpoints():
             try:
-                return await self._ask(request, observer, manner)
+                return await endpoint.ask(request, observer, words)
             except ProviderError as error:
-                if error.status in (None, 401, 429) or manner.after(error.said) == manner:
-                    raise
-                if self._manner == manner:  # a concurrent request may have learnt it already
-                    self._manner = manner.after(error.said)
-                    logger.warning("Adjusting requests to suit the server. %s", error)
+                failures.append(error)
+                if not error.is_any_of(endpoint.gives_way_on):
+                    break
+                logger.warning("Falling back from %s. %s", endpoint.name, error)
+        # As LangChain does, report the first failure: it is that of the model which was wanted.
+        for later in failures[1:]:
+            failures[0].add_note(f"A fallback failed too. {later}")
+        raise failures[0]
 
     def declared(self, tool: Tool, arguments: JsonObject) -> JsonObject:
-        """Arguments written for the tool as it was offered, under their declared keys."""
-        return self._manner.shown(tool).restore(arguments)
+        """Arguments written for the tool as any model was offered it, under their declared keys."""
+        for endpoint in self.endpoints():
+            arguments = endpoint.manner.shown(tool).restore(arguments)
+        return arguments
 
-    async def _ask(self, request: Request, observer: Observer, manner: Manner) -> Reply:
-        send = partial(self._sender.send, request.stage, observer, manner)
-        if self.calling == "tools":
-            return await tool_calling.ask(request, send, manner)
-        from . import json_calling
-
-        return await json_calling.ask(request, send)
-
-
-def _transport_for(model: Any, options: Mapping[str, Any]) -> Transport:
-    # A subclass may change the wire format. And a program that never imported it has none.
-    if type(model) is getattr(sys.modules.get("langchain_openai"), "ChatOpenAI", None):
-        from .openai_transport import OpenAITransport, speaks_chat_completions
-
-        if speaks_chat_completions(model):
-            return OpenAITransport(model, options)
-    return LangChainTransport(model, options)
-
-
-def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:
-    if "stream_chunk_timeout" in model.model_fields_set:
-        return model.stream_chunk_timeout or None
-    names = ("request_timeout", "default_request_timeout", "timeout")
-    for given in (options.get("timeout"), *(getattr(model, name, None) for name in names)):
-        if isinstance(seconds := getattr(given, "read", given), int | float):
-            return seconds
-    return _TIMEOUT
-
-
-def _masked(options: Mapping[str, Any]) -> JsonObject:
-    return {
-        key: dict.fromkeys(value, REDACTED) if key in ("extra_headers", "extra_query") else value
-        for key, value in options.items()
-    }
+    def check_attachments(self, contents: Sequence[JsonObject]) -> None:
+        if any(part["type"] != "text" for part in contents):
+            first = self.endpoints()[0]
+            first.attachments(first.manner).check(contents)
 
 
 def _check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -42,7 +42,7 @@ async def correct_call(call: Call, ctx: NodeContext, calls: Sequence[Call] | Non
         nearest = max(candidates, key=lambda each: _likeness(each, call))
         return {**nearest, "by_node": True} if operation else nearest
     if _is_question(reply, call["name"]):
-        return {**call, "status": "asked", "question": reply.text.strip()}
+        return {**call, "status": "asked", "question": reply.text.strip() + reply.mark}
     message = last["message"]
     if not message.endswith(_NO_CALL):
         message += _NO_CALL

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..content import text_of, to_contents
+from ..bindings import Bindings
+from ..content import check_not_empty, check_text_files, to_contents
 from ..context import NodeContext
 from ..errors import ConfigurationError
 from ..histories import new_entry
 from ..jsonvalue import JsonObject, to_json
 from ..stack import changes, stack_after
 from ..state import State, Update
+from ..usage import BYTES_PER_TOKEN
 from .leftovers import settle_leftovers
 
 _MESSAGE_TYPES = {"ai": "assistantMessage", "system": "systemMessage"}
@@ -21,6 +23,7 @@ async def receive(state: State, ctx: NodeContext) -> Update:
     for controller in bindings.controllers:
         await controller.aopen()
     *earlier, message = _incoming(state)
+    check_message(message["contents"], bindings)
     edits = changes(stack_after(state["histories"]), state["stack"], "removed by an edit")
     ctx.visit.silent.update(history["id"] for history in [*edits, *earlier])
     closing = await settle_leftovers(state, ctx)
@@ -48,13 +51,15 @@ def _incoming(state: State) -> list[JsonObject]:
         raise ConfigurationError(
             "A turn needs {'prompt': ...}, or `messages` that end with a new one from the user."
         )
-    check_not_empty(histories[-1]["contents"])
     return histories
 
 
-def check_not_empty(contents: Sequence[JsonObject]) -> None:
-    if all(part["type"] == "text" for part in contents) and not text_of(contents).strip():
-        raise ConfigurationError("The message is empty. Pass some text, or an image or a file.")
+def check_message(contents: Sequence[JsonObject], bindings: Bindings) -> None:
+    """Once recorded, a message is sent with every later request, so a bad one must not be."""
+    check_not_empty(contents)
+    tokens = bindings.config.limits.context_tokens
+    check_text_files(contents, tokens and int(tokens * BYTES_PER_TOKEN))
+    bindings.vendor.check_attachments(contents)
 
 
 def _unseen(messages: Sequence[Any], histories: Sequence[JsonObject]) -> list[JsonObject]:

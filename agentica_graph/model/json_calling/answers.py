@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ...jsonvalue import JsonObject, dumps
 from ...schema.parsing import UnreadableArguments, parse_arguments
-from ..assembly import CUT_OFF
 from ..exchange import Reply, Send, Tool, ToolCall
 
 
@@ -22,7 +21,7 @@ class Unreadable(Exception):
 
 async def ask_for_object(send: Send, messages: list[JsonObject], schema: JsonObject) -> JsonObject:
     reply = await send(messages, schema=schema)
-    if (reply.finish_reason or "").lower() in CUT_OFF or not reply.text.strip():
+    if reply.ending or not reply.text.strip():
         raise Unreadable(reply)
     try:
         return parse_arguments(reply.text)

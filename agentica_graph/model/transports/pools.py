@@ -8,7 +8,7 @@ from functools import cache, partial
 import httpx2
 import openai
 
-from ..concurrency import LoopLocal
+from ...concurrency import LoopLocal
 
 # A pool looks at all its connections for each request, so several small ones cost far less than
 # one that is large.

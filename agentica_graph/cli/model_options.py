@@ -1,0 +1,75 @@
+"""The options that name a model, and the vendor that they make."""
+
+import os
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+from typer import Option
+
+from ..errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from ..model.vendor import Calling, Vendor
+
+DEFAULT_MODEL = "gpt-6-luna"
+PANEL = "Model"
+
+Model = Annotated[
+    str | None,
+    Option(
+        envvar="OPENAI_MODEL",
+        help=f"A name, or PROVIDER:NAME such as anthropic:claude-sonnet-5-5. By default {DEFAULT_MODEL}.",
+        rich_help_panel=PANEL,
+    ),
+]
+ModelUrl = Annotated[
+    str | None,
+    Option(
+        envvar=["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        help="An OpenAI-compatible server. The key is read from OPENAI_API_KEY.",
+        rich_help_panel=PANEL,
+    ),
+]
+Gguf = Annotated[
+    str | None, Option(metavar="FILE", help="Run this model locally.", rich_help_panel=PANEL)
+]
+JsonSchema = Annotated[
+    bool,
+    Option("--json-schema", help="For a model with no tool calling.", rich_help_panel=PANEL),
+]
+
+
+def vendor_from(
+    stack: ExitStack, model: str | None, url: str | None, gguf: str | None, json_schema: bool
+) -> "Vendor":
+    if gguf:
+        from ..local import LocalModel
+
+        return stack.enter_context(LocalModel(gguf))
+    from ..model.vendor import Vendor
+
+    calling: Calling = "json_schema" if json_schema else "tools"
+    # At a URL, a colon is part of the name, as in llama3:8b. So it is in OpenAI's fine-tunes.
+    if model and not url and ":" in model and not model.startswith("ft:"):
+        return Vendor(model, calling=calling)
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not key and not url:
+        raise ConfigurationError(
+            "There is no model. Set OPENAI_API_KEY, pass --model PROVIDER:NAME, name a server with "
+            "--model-url, or run one locally with --gguf."
+        )
+    if url and not url.startswith(("http://", "https://")):
+        raise ConfigurationError(f"The model's URL must start with http:// or https://: {url!r}")
+    from langchain_openai import ChatOpenAI
+    from pydantic import SecretStr
+
+    # A local server ignores the default name, which then says nothing of the API that it speaks.
+    is_placeholder = url and not model and not f".{urlsplit(url).hostname}".endswith(".openai.com")
+    client = ChatOpenAI(
+        model=model or DEFAULT_MODEL,
+        base_url=url,
+        api_key=SecretStr(key or "none"),  # local servers take any, but the client insists on one
+        use_responses_api=False if is_placeholder else None,
+    )
+    return Vendor(client, calling=calling)

@@ -1,0 +1,98 @@
+"""What to change about a request that a server has refused."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .failures import ProviderError
+from .manner import Manner
+
+_GRAMMAR_KEYWORDS = frozenset({"pattern", "minLength", "maxLength", "minItems", "maxItems"})
+_DESCRIPTION_LIMIT = 1024
+_NO_REASONING = r"missing.{0,20}reasoning_content|reasoning_content.{0,60}(missing|must be passed)"
+_NO_SUCH_ROUTE = (404, 405, 501)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change of manner.
+
+    Attributes:
+        setting: What a user can set to get it from the start, if anything.
+        lasts: Whether the fault is the server's, and not that of one conversation.
+    """
+
+    changes: dict[str, Any]
+    setting: str = ""
+    lasts: bool = True
+
+    def applied(self, manner: Manner) -> Manner:
+        return replace(manner, **self.changes)
+
+
+def remedy_for(error: ProviderError, manner: Manner) -> Remedy | None:
+    if error.status in (401, 429) or not (error.status or error.body):
+        return None
+    said = f"{error.said} {error.body.get('code')}"
+    for pattern, remedy in _remedies(manner, error.status):
+        if remedy.applied(manner) != manner and re.search(pattern, said, re.IGNORECASE | re.DOTALL):
+            return remedy
+    return None
+
+
+def _remedies(manner: Manner, status: int | None) -> Iterator[tuple[str, Remedy]]:
+    yield r"stream_options|include_usage", Remedy({"stream_usage": False}, "stream_usage=False")
+    yield (
+        r"\bstream(ing)?\b.{0,60}(not (\w+ )?(support|allow)|unsupported)"
+        r"|(not support|unsupported|cannot use|verified to).{0,40}\bstream(ing)?\b",
+        Remedy({"stream": False}, "Vendor(stream=False)"),
+    )
+    yield from _for_past_messages()
+    yield from _for_tools(manner)
+    if manner.may_switch_api and not manner.responses:
+        yield r"v1/responses|responses api", Remedy({"responses": True}, "use_responses_api=True")
+    elif manner.may_switch_api:
+        lacks_it = (
+            r"^(?!.*(model|deployment)_?not_?found)" if status in _NO_SUCH_ROUTE else "api-version"
+        )
+        yield lacks_it, Remedy({"responses": False}, "use_responses_api=False")
+
+
+def _for_past_messages() -> Iterator[tuple[str, Remedy]]:
+    yield (
+        r"(tool.?call|tool_use)(s\[\d+\])?.id\b.{0,80}(length|pattern|too long)",
+        Remedy({"short_ids": True}),
+    )
+    yield _NO_REASONING, Remedy({"blank_reasoning": True})
+    yield (
+        rf"missing.{{0,20}}thought_signature|expected .thinking|{_NO_REASONING}",
+        Remedy({"signed_calls": True}),
+    )
+    yield r"tool choice is none|toolConfig.{0,30}must be", Remedy({"calls_need_tools": True})
+    yield r"bound to a different conversation", Remedy({"binds_reasoning": True})
+    yield (
+        r"invalid .signature. in|thinking. blocks.{0,60}cannot be modified"
+        r"|(corrupted|invalid) thought.signature|thought.signature is not valid"
+        r"|encrypted.content|'rs_\w+'",
+        Remedy({"sends_reasoning": False}, lasts=False),
+    )
+
+
+def _for_tools(manner: Manner) -> Iterator[tuple[str, Remedy]]:
+    limit = min(manner.description_limit or _DESCRIPTION_LIMIT, _DESCRIPTION_LIMIT)
+    yield (
+        r"description.{0,60}too long|too long.{0,60}description",
+        Remedy({"description_limit": limit}, f"Vendor(description_limit={limit})"),
+    )
+    hidden = manner.hidden_keywords | _GRAMMAR_KEYWORDS
+    yield (
+        r"grammar|schema conversion failed|pattern must start",
+        Remedy({"hidden_keywords": hidden}, f"Vendor(hidden_keywords={sorted(hidden)})"),
+    )
+    yield r"function_?declarations", Remedy({"dialect": "gemini"}, "Vendor(dialect='gemini')")
+    if manner.dialect == "strict":
+        yield (
+            r"\bstrict\b|invalid schema for function",
+            Remedy({"dialect": "plain"}, "Vendor(dialect='plain')"),
+        )

@@ -1,0 +1,86 @@
+"""What every way to a model has in common."""
+
+from collections.abc import AsyncGenerator, Collection, Mapping
+from typing import Any
+
+from ...jsonvalue import JsonObject
+from ..attachments import ANYTHING
+from ..manner import Manner
+from ..models import secrets_of
+from ..wrappers import Unwrapped
+
+_ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
+
+
+class Transport:
+    """Carries a Chat Completions request to a model, and gives its reply as that API's chunks."""
+
+    def __init__(self, given: Unwrapped) -> None:
+        self._given = given
+        self._model: Any = given.model
+        self._options = given.options
+        tables = (given.options.get(key) for key in ("extra_headers", "extra_query"))
+        self._secrets = secrets_of(given.model, *tables)
+
+    @staticmethod
+    def suits(model: Any) -> bool:
+        """False for a model that was given a client of the user's own making."""
+        return True
+
+    def adapted(self, manner: Manner) -> Manner:
+        """The manner that this provider is known to need."""
+        return manner
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        """The kinds of attachment that its protocol carries."""
+        return ANYTHING
+
+    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+        """The request as listeners see it."""
+        return {**request, "stream": manner.stream and not self._is_streaming_off(request)}
+
+    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+        """Send it. A failure is a `ProviderError`."""
+        raise NotImplementedError
+
+    def retries_itself(self, started: bool) -> bool:
+        """Whether a failure has been retried already, given whether any reply had come."""
+        return False
+
+    def _is_streaming_off(self, request: JsonObject) -> bool:
+        model = self._model
+        if "streaming" in model.model_fields_set and not model.streaming:
+            return True
+        return bool(
+            model.disable_streaming is True or (model.disable_streaming and "tools" in request)
+        )
+
+
+def applicable(settings: Mapping[str, Any], request: JsonObject) -> JsonObject:
+    """Servers refuse a setting about tools in a request that has none."""
+    refused = () if "tools" in request else _ONLY_WITH_TOOLS
+    return {key: value for key, value in settings.items() if key not in refused}
+
+
+def chunk_of(
+    finish_reason: str | None = None, usage: JsonObject | None = None, **delta: Any
+) -> JsonObject:
+    return {
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+        "usage": usage,
+    }
+
+
+def fragment_of(index: object, call_id: object, name: object, arguments: object) -> JsonObject:
+    """A piece of a call, for a chunk's `tool_calls`."""
+    return {"index": index, "id": call_id, "function": {"name": name, "arguments": arguments}}
+
+
+def usage_of(read: int, written: int, cached: int = 0, reasoning: int = 0) -> JsonObject:
+    return {
+        "prompt_tokens": read,
+        "completion_tokens": written,
+        "total_tokens": read + written,
+        "prompt_tokens_details": {"cached_tokens": cached},
+        "completion_tokens_details": {"reasoning_tokens": reasoning},
+    }
