@@ -8,7 +8,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export NPM_CONFIG_UPDATE_NOTIFIER := false
 
-.PHONY: demo test integration lint tools
+.PHONY: demo test conformance integration lint tools
 
 ## Chat with the demo shop. `make demo ARGS="--gguf model.gguf"` passes options on.
 demo: .venv/local.stamp
@@ -17,6 +17,10 @@ demo: .venv/local.stamp
 ## The quick tests. They need nothing but Python.
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+## Every conversation with every provider's client, against strict scripted servers.
+conformance: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto -m conformance $(ARGS)
 
 ## The tests that need real servers, models and kernels. They also need npm and micromamba.
 integration: $(EVERYTHING) tools

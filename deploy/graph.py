@@ -1,7 +1,7 @@
 """The agent that is served. Change `make_graph` to serve your own.
 
 Settings:
-    AGENT_MODEL       The model, by default openai:gpt-4o-mini.
+    AGENT_MODEL       The model, by default openai:gpt-6-luna.
     AGENT_OPENAPI     The path or URL of an OpenAPI document. Without it, the demo shop.
     AGENT_API_TOKENS  A JSON file of each user's bearer token for that API.
     AGENT_EDITABLE    1 lets clients edit the state, as Studio does.
@@ -37,7 +37,7 @@ def controllers() -> list[Controller]:
 
 
 def make_graph() -> Pregel[Any, Any, Any, Any]:
-    model = os.environ.get("AGENT_MODEL", "openai:gpt-4o-mini")
+    model = os.environ.get("AGENT_MODEL", "openai:gpt-6-luna")
     builder = build_graph(model, controllers(), config=Config(approve="writes"))
     return served(builder, context=credentials, editable=os.environ.get("AGENT_EDITABLE") == "1")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from agentica_graph.testing import calls, says, selects
-from tests.wire import ModelServer, tool_names
+from tests.providers.servers.base import KEY, Answer
+from tests.providers.servers.openai import OpenAIResponses
+from tests.providers.support import calling
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[!.]*/README.md")])
@@ -19,10 +20,11 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-def refunding(body):
+def refunding(heard):
     """The model behind the README's `ChatOpenAI`."""
-    replies = {"selectFunctions": selects("refund"), "refund": calls("refund", order_id=7)}
-    return replies.get(next(iter(tool_names(body)), None), says("It is refunded."))
+    if "selectFunctions" in heard.tools:
+        return calling(("selectFunctions", {"functions": [{"reason": "asked", "name": "refund"}]}))
+    return calling(("refund", {"order_id": 7})) if "refund" in heard.tools else Answer("Refunded.")
 
 
 @pytest.mark.parametrize(
@@ -33,13 +35,14 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "page", module)
     monkeypatch.chdir(tmp_path)
     text = page.read_text()
-    with ModelServer(otherwise=refunding) as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_BASE", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "test-key-123")
+    with OpenAIResponses(refunding, reasons=True) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_BASE", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
         for block in CODE.finditer(text):
             lines_before = "\n" * text.count("\n", 0, block.start(1))
             exec(compile(lines_before + block[1], str(page), "exec"), vars(module))
+    assert not server.refusals
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

@@ -38,7 +38,8 @@ MODULES = [
 # Attributes that only the library itself uses.
 INTERNAL = re.compile(
     r"NodeContext.visit|GraphBuilder.bindings|Operation.named|Tool.shown|Reply.mark"
-    r"|Vendor.(ask|declared|endpoints|check_attachments)|.*Event.of|.*\.(is_met|matches|names|catalogues)"
+    r"|Vendor.(ask|declared|endpoints|check_attachments)|ProviderError.is_any_of"
+    r"|.*Event.of|.*\.(is_met|matches|names|catalogues)"
 )
 
 

@@ -157,6 +157,8 @@ class ModelServer:
     `otherwise` answers. `check` finds what is malformed.
     """
 
+    client = ChatOpenAI
+
     def __init__(self, *replies, otherwise=None, check=malformations):
         self.replies, self.otherwise, self._check = list(replies), otherwise, check
         self.requests, self.headers, self.faults = [], [], []
@@ -174,7 +176,7 @@ class ModelServer:
 
     def model(self, **settings):
         own = {"model": "scripted", "api_key": "test-key-123", "max_retries": 0}
-        return ChatOpenAI(base_url=self.url, **{**own, **settings})
+        return self.client(base_url=self.url, **{**own, **settings})
 
     def _respond(self, handler):
         with self._lock:

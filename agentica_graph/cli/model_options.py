@@ -19,7 +19,7 @@ Model = Annotated[
     str | None,
     Option(
         envvar="OPENAI_MODEL",
-        help=f"A name, or PROVIDER:NAME such as anthropic:claude-sonnet-5-5. By default {DEFAULT_MODEL}.",
+        help=f"NAME, or PROVIDER:NAME as in ollama:qwen3. By default {DEFAULT_MODEL}.",
         rich_help_panel=PANEL,
     ),
 ]

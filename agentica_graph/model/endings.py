@@ -19,7 +19,8 @@ _REASONS: dict[Ending, set[str]] = {
     "refusal": {"refusal"},
     "length": {"length", "max_tokens", "max_output_tokens", "model_length", "incomplete"}
     | {"model_context_window_exceeded"},
-    "error": {"error", "abort", "aborted", "insufficient_system_resource", *MALFORMED_CALL},
+    "error": {"error", "abort", "aborted", "insufficient_system_resource", *MALFORMED_CALL}
+    | {"schema_enforcement_failed"},
 }
 CAUSES: dict[Ending, str] = {
     "content_filter": "the provider's content filter blocked the reply",

@@ -1,7 +1,7 @@
 """One model at one server. It learns from the server's refusals how to ask."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -68,14 +68,15 @@ class Endpoint:
         self._transport = transport_for(replace(given, options=options))
         manner = Manner(
             provider=provider_of(model),
-            dialect=settings.dialect or dialect_for(self.name),
+            dialect=dialect_for(self.name),
             hidden_keywords=settings.hidden_keywords,
             description_limit=settings.description_limit,
             stream=settings.stream,
             short_ids=wants_short_ids(self.name),
             binds_reasoning=binds_reasoning(self.name),
         )
-        self.manner = self._transport.adapted(manner)
+        manner = self._transport.adapted(manner)
+        self.manner = replace(manner, dialect=settings.dialect or manner.dialect)
         retries = getattr(model, "max_retries", None)
         backoff = settings.backoff or (wrapper_backoff(given.retry) if given.retry else None)
         self._sender = Sender(
@@ -100,6 +101,8 @@ class Endpoint:
     async def ask(self, request: Request, observer: Observer, words: Words) -> Reply:
         """Ask, and ask again in another manner if the server refuses one that can be changed."""
         manner, tried = self.manner, set()
+        if manner.may_switch_api and _was_on_responses(request.histories, manner.provider):
+            manner = replace(manner, responses=True)  # its reasoning can be read nowhere else
         while True:
             tried.add(manner)
             try:
@@ -109,12 +112,14 @@ class Endpoint:
                 if remedy is None or (manner := remedy.applied(manner)) in tried:
                     raise
                 if not remedy.lasts:
-                    logger.warning("Asking again without the earlier reasoning. %s", error)
+                    logger.warning("Leaving out earlier reasoning. The server said: %s", error.said)
                 elif remedy.applied(self.manner) != self.manner:  # or another request learnt it
                     self.manner = remedy.applied(self.manner)
                     self.learnt += filter(None, [remedy.setting])
                     advice = f" To start so, set {remedy.setting}." if remedy.setting else ""
-                    logger.warning("Adjusting requests to suit the server.%s %s", advice, error)
+                    logger.warning(
+                        "Adjusting requests to suit the server.%s It said: %s", advice, error.said
+                    )
 
     async def _ask(
         self, request: Request, observer: Observer, words: Words, manner: Manner
@@ -126,6 +131,11 @@ class Endpoint:
         from . import json_calling
 
         return await json_calling.ask(request, send)
+
+
+def _was_on_responses(histories: Sequence[JsonObject], provider: str) -> bool:
+    replies = (each["assistant"] for each in reversed(histories) if "assistant" in each)
+    return "responses" in next(replies, {}).get(provider, ())
 
 
 def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:

@@ -16,6 +16,7 @@ from ..errors import ConfigurationError
 # A chat model, or one of LangChain's wrappers around one.
 ChatModel = Runnable[LanguageModelInput, Any]
 
+_NAME_FIELDS = ("model_name", "model", "model_id", "deployment_name")
 _URL_FIELDS = ("anthropic_api_url", "base_url", "api_base", "azure_endpoint", "endpoint")
 # OpenTelemetry's well-known values of `gen_ai.provider.name`, by a word in the client's name.
 _TELEMETRY_NAMES = {
@@ -80,8 +81,8 @@ def _lacks_anthropic_key(model: Any) -> bool:
 
 
 def name_of(model: BaseChatModel) -> str:
-    names = (getattr(model, key, None) for key in ("model_name", "model", "model_id"))
-    return next((name for name in names if isinstance(name, str)), "")
+    names = (getattr(model, key, None) for key in _NAME_FIELDS)
+    return next((name for name in names if name and isinstance(name, str)), "")
 
 
 def provider_of(model: BaseChatModel) -> str:

@@ -29,6 +29,7 @@ _WRAPPING = re.compile(
 _FUNCTION_TAG = re.compile(r"<function=([\w.-]+)>?\s*(\{.*\})\s*>?\s*</function>", re.DOTALL)
 _PYTHON_LIST = re.compile(r"\[\s*([\w-]+)\(")
 _NAME = re.compile(r'(?:"name"\s*:\s*"|<function=|invoke name="|\[(?=[\w-]+\())([^"<>{(\s]+)')
+_UNPARSED = re.compile(r"error parsing tool call|failed to parse JSON: unexpected end")  # Ollama
 _ARGUMENTS = re.compile(r'"(?:arguments|parameters)"\s*:')
 
 logger = logging.getLogger("agentica_graph")
@@ -56,6 +57,8 @@ def take_calls_from_text(reply: Reply, tools: Sequence[Tool]) -> None:
 
 def refused_generation(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
     """The attempt behind an error of a server that checks calls itself, as Groq's does."""
+    if tools and _UNPARSED.search(error.said):
+        return Reply(calls=malformed_call(tools))
     if not tools or error.body.get("code") != "tool_use_failed":
         return None
     text = str(error.body.get("failed_generation") or "").strip()

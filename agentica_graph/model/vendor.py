@@ -18,7 +18,9 @@ from .words import Words
 from .wrappers import is_configurable, run_settings, unwrapped
 
 Calling = Literal["tools", "json_schema"]
-DialectName = Literal["plain", "strict", "gemini", "chatgpt", "claude", "deepseek", "llama"]
+DialectName = Literal[
+    "plain", "strict", "gemini", "ollama", "chatgpt", "claude", "deepseek", "llama"
+]
 
 _CONFIGURATIONS_KEPT = 32
 _STRUCTURE = frozenset({"type", "properties", "description", "$ref", "$defs"})

@@ -13,11 +13,12 @@ from .reshaping import Reshaping, noted
 from .walk import modernised, rewritten
 from .wording import limit_text
 
-Dialect = Literal["plain", "strict", "gemini"]
+Dialect = Literal["plain", "strict", "gemini", "ollama"]
 DIALECTS: dict[str, Dialect] = {
     "plain": "plain",
     "strict": "strict",
     "gemini": "gemini",
+    "ollama": "ollama",
     "chatgpt": "strict",
     "claude": "plain",
     "deepseek": "plain",
@@ -64,6 +65,8 @@ def shown(schema: JsonObject, dialect: Dialect, hidden: Collection[str] = ()) ->
     tree = flattened(plain)
     if dialect == "gemini":
         return Shown(_gemini_typed(tree), False, reshaping.restore)
+    if dialect == "ollama":
+        return Shown(rewritten(tree, _ollama), False, reshaping.restore)
     strict = _Strict().root(tree)
     return Shown(strict or plain, strict is not None, reshaping.restore)
 
@@ -89,6 +92,11 @@ def _split(schema: JsonObject) -> tuple[list[JsonObject], JsonObject]:
         return [schema], {}
     about = {key: schema[key] for key in schema if key != "anyOf"}
     return schema.get("anyOf", []), _keeping(about, {"description"})
+
+
+def _ollama(part: JsonObject) -> JsonObject:
+    """Its server drops every other keyword without a word, `$ref` among them."""
+    return _keeping(part, {*_STRUCTURE, "anyOf"})
 
 
 def _gemini(schema: JsonObject) -> JsonObject:

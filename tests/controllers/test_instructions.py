@@ -4,8 +4,16 @@ import pytest
 from mcp import Client
 from mcp.server.mcpserver import MCPServer
 
-from agentica_graph import ConfigurationError, Controller, FromContext, McpController
+from agentica_graph import (
+    Agentica,
+    ConfigurationError,
+    Controller,
+    FromContext,
+    McpController,
+    Operation,
+)
 from agentica_graph.controllers.per_run import using_context
+from agentica_graph.testing import ScriptedModel, calls, says, selects
 
 from .server import serving
 from .support import call, eventually
@@ -81,3 +89,17 @@ async def test_each_user_has_only_the_instructions_given_for_them():
                 assert controller.instructions == f"Serve {user}, who has [redacted]."
         assert controller.instructions == ""
         await controller.aclose()
+
+
+def test_the_model_is_shown_them_wherever_it_meets_the_servers_functions():
+    other = Controller("clock", [Operation("hour", execute=lambda _: 9)])
+    turns = [(selects(name), calls(name), says("Done.")) for name in ("act", "hour")]
+    model = ScriptedModel(*turns[0], *turns[1])
+    with Agentica(model, [McpController("shop", saying("In cents.")), other]) as agent:
+        agent.conversate("Act")
+        agent.conversate("What time is it?")
+    told = [
+        "functions of shop:\nIn cents." in each.messages[0]["content"] for each in model.requests
+    ]
+    assert told == [True, True, True, True, False, False]
+    assert "In cents" not in str(agent.state)

@@ -10,6 +10,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from agentica_graph import Agentica, ClassController, MicroAgentica, ModelError
 from agentica_graph.testing import ScriptedModel, calls
 from tests.office import mails
+from tests.providers.support import every_provider, played
 from tests.wire import ModelServer
 
 
@@ -94,3 +95,14 @@ def test_a_failure_has_its_type_and_not_its_message_and_a_pause_is_none(office, 
     assert failed.pop("execute_tool fail") == "KeyError"
     assert failed == dict.fromkeys(["invoke_agent", "node describe", "chat"], "ProviderError")
     assert "private" not in "".join(span.to_json() for span in spans())
+
+
+@every_provider
+def test_a_provider_has_its_well_known_name(spans, kind):
+    names = {"OpenAIChat": "openai", "OpenAIResponses": "openai", "Azure": "azure.ai.openai"}
+    names |= {"Gemini": "gcp.gemini", "Bedrock": "aws.bedrock", "Mistral": "mistral_ai"}
+    with played(kind, plan="micro", reasons=False) as (_, trial):
+        trial.agent().conversate("Hi")
+    [request] = [span for span in spans() if span.name.startswith("chat ")]
+    expected = names.get(kind.__name__, kind.__name__.lower())
+    assert request.attributes["gen_ai.provider.name"] == expected

@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 
 import pytest
+from langchain_openai import ChatOpenAI
 
 from agentica_graph import Config, Controller, MicroAgentica, Operation, Vendor
 from agentica_graph.testing import says
@@ -13,6 +14,11 @@ DONE = says("Done.")
 INTEGER, TEXT = {"type": "integer"}, {"type": "string"}
 
 both_ways = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "whole"])
+both_paths = pytest.mark.usefixtures("each_path")
+
+
+class Subclass(ChatOpenAI):
+    """Unlike `ChatOpenAI` itself, it is asked through LangChain."""
 
 
 def record(*required, closed=False, **properties):

@@ -12,11 +12,10 @@ from langchain_anthropic import ChatAnthropic
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_openai import ChatOpenAI
 
 from agentica_graph import ConfigurationError, MicroAgentica, ModelError, Vendor
 from agentica_graph.testing import calls
-from tests.model.support import AMOUNT, DONE, Trial, both_ways, call, reply
+from tests.model.support import AMOUNT, DONE, Subclass, Trial, both_paths, both_ways, call, reply
 from tests.wire import ModelServer, serving
 
 KEY = "test-key-123"
@@ -157,10 +156,6 @@ def test_claude_may_be_named_and_needs_its_key_when_the_agent_is_built(monkeypat
         assert MicroAgentica(vendor).conversate("Hi").text == "Done."
 
 
-class Subclass(ChatOpenAI):
-    """Unlike `ChatOpenAI` itself, it is asked through LangChain."""
-
-
 @both_ways
 def test_a_subclass_of_chat_openai_never_runs_a_cut_off_call(stream):
     with ModelServer(
@@ -186,7 +181,8 @@ def responses_stream(item, deltas, status="completed"):
     yield {"type": f"response.{status}", "response": response | {"status": status}}
 
 
-def test_the_responses_api_is_left_to_langchain_and_is_as_safe():
+@both_paths
+def test_a_call_that_was_cut_off_on_the_responses_api_never_runs():
     called = {"type": "function_call", "id": "i", "call_id": "c", "name": "pay", "arguments": ""}
     message = {"type": "message", "id": "i", "role": "assistant", "content": []}
     script = [

@@ -10,6 +10,7 @@ from tests.model.support import (
     DONE,
     INTEGER,
     TEXT,
+    both_paths,
     both_ways,
     call,
     piece,
@@ -19,6 +20,8 @@ from tests.model.support import (
     reply,
 )
 from tests.wire import delta
+
+pytestmark = both_paths
 
 FIXED = calls("pay", amount=1200)
 

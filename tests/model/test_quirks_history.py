@@ -11,6 +11,7 @@ from tests.model.support import (
     AMOUNT,
     DONE,
     Trial,
+    both_paths,
     both_ways,
     call,
     fragments,
@@ -21,6 +22,8 @@ from tests.model.support import (
     trial,
 )
 from tests.wire import delta
+
+pytestmark = both_paths
 
 ONE = '{"amount":1}'
 SIGNED = {"extra_content": {"google": {"thought_signature": "c2lnbmVk"}}}

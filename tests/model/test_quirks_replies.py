@@ -7,6 +7,7 @@ from agentica_graph.evaluation import NotCalled, Scenario, evaluate
 from agentica_graph.testing import calls, says, selects
 from tests.model.support import (
     DONE,
+    both_paths,
     both_ways,
     call,
     fragments,
@@ -17,6 +18,8 @@ from tests.model.support import (
     trial,
 )
 from tests.wire import delta
+
+pytestmark = both_paths
 
 ONE, TWO = '{"amount":1}', '{"amount":2}'
 BOTH = [{"amount": 1}, {"amount": 2}]
@@ -71,6 +74,43 @@ def test_14_two_objects_back_to_back_are_an_error():
 )
 def test_15_a_split_or_repeated_header_is_one_call(pieces):
     assert played(fragments(*({**each, "index": 0} for each in pieces)), DONE).ran == BOTH[:1]
+
+
+HEADS = [piece("", "pay", id="a"), piece("", "pay", id="b")]
+HALVES = [ONE[:5], ONE[5:], TWO[:5], TWO[5:]]
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [1, 1, 1, 2, 2, 2],
+        [0, 1, 2, 3, 4, 5],
+        [0, 0, 0, 1, 0, 0],
+        [0, 1, 1, 1, 2, 2],
+        [0, None, None, 1, None, None],
+        [None, 0, 0, None, 1, 1],
+        [-1, -1, -1, -1, -1, -1],
+        ["0", "0", "0", "1", "1", "1"],
+    ],
+)
+@pytest.mark.parametrize("ids", [("", ""), ("a", "b")], ids=["bare", "with ids"])
+def test_15_the_pieces_of_a_call_are_joined_however_they_are_numbered(numbers, ids):
+    halves = [piece(half, id=ids[place // 2]) for place, half in enumerate(HALVES)]
+    pieces = [HEADS[0], *halves[:2], HEADS[1], *halves[2:]]
+    numbered = ({**each, "index": index} for each, index in zip(pieces, numbers, strict=True))
+    assert played(fragments(*numbered), DONE, config=IN_ORDER).ran == BOTH
+
+
+@pytest.mark.parametrize(
+    "known_by", [{"id": "ab"}, {"index": (0, 1)}, {"id": "ab", "index": (0, 0)}]
+)
+def test_15_interleaved_calls_are_told_apart_by_id_or_by_index(known_by):
+    pieces = [*HEADS, *(piece(HALVES[place]) for place in (0, 2, 1, 3))]
+    marked = (
+        {**each, **{key: marks[place % 2] for key, marks in known_by.items()}}
+        for place, each in enumerate(pieces)
+    )
+    assert played(fragments(*marked), DONE, config=IN_ORDER).ran == BOTH
 
 
 @both_ways

@@ -14,8 +14,10 @@ from agentica_graph import (
     Operation,
 )
 from agentica_graph.testing import calls, says, selects
-from tests.model.support import DONE, INTEGER, TEXT, played, record, refusal, trial
+from tests.model.support import DONE, INTEGER, TEXT, both_paths, played, record, refusal, trial
 from tests.wire import ModelServer, serving, tool_names
+
+pytestmark = both_paths
 
 PAID = calls("pay", amount=1)
 

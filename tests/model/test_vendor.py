@@ -13,8 +13,10 @@ from langchain_openai import ChatOpenAI
 from agentica_graph import ConfigurationError, MicroAgentica, ModelError, Vendor, build_graph
 from agentica_graph.model.failures import ProviderError, default_backoff
 from agentica_graph.testing import ScriptedModel, calls, says
-from tests.model.support import DONE, played, refusal, trial
+from tests.model.support import DONE, both_paths, played, refusal, trial
 from tests.wire import ModelServer, chunks_of, delta, serving
+
+pytestmark = both_paths
 
 KEY = "test-key-123"
 
@@ -202,7 +204,7 @@ def test_callbacks_see_every_request():
             seen.append("start")
 
         def on_llm_error(self, error, **_):
-            seen.append(error.status)
+            seen.append(getattr(error, "status", None) or error.status_code)
 
         def on_llm_end(self, response, **_):
             seen.append(response.generations[0][0].message.usage_metadata["total_tokens"])

@@ -36,6 +36,8 @@ from tests.providers.servers.claude_thinking import BINDING_BETA
 from tests.providers.servers.gemini import Gemini
 from tests.providers.servers.ollama import Ollama
 
+pytestmark = pytest.mark.conformance
+
 SCHEMA = {"type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"]}
 REFUND = {"name": "refund", "description": "Refund an order.", "parameters": SCHEMA}
 PNG = {"type": "image", "mime_type": "image/png", "base64": "iVBORw0KGgo="}

@@ -33,6 +33,8 @@ from tests.providers.servers.groq import Groq
 from tests.providers.servers.mistral import Mistral, thinking
 from tests.providers.servers.openai import Azure, OpenAIChat, OpenAIResponses
 
+pytestmark = pytest.mark.conformance
+
 # The path and the model of a request to Chat Completions.
 CHAT = {
     OpenAIChat: ("/v1/chat/completions", "gpt-5.4-mini"),

@@ -62,6 +62,16 @@ def applicable(settings: Mapping[str, Any], request: JsonObject) -> JsonObject:
     return {key: value for key, value in settings.items() if key not in refused}
 
 
+def without_disabled(body: JsonObject, model: Any) -> JsonObject:
+    """LangChain's `disabled_params` names parameters, each with its refused values or None."""
+    disabled = getattr(model, "disabled_params", None) or {}
+    return {
+        key: value
+        for key, value in body.items()
+        if key not in disabled or (disabled[key] is not None and value not in disabled[key])
+    }
+
+
 def chunk_of(
     finish_reason: str | None = None, usage: JsonObject | None = None, **delta: Any
 ) -> JsonObject:

@@ -54,13 +54,19 @@ class BedrockTransport(LangChainTransport):
             _options.set(before)
 
     def _call_options(self, options: JsonObject) -> JsonObject:
+        model = self._model
+        if model.provider == "anthropic" and not model.additional_model_response_field_paths:
+            # Only there are the tokens of its reasoning counted.
+            options.setdefault("additional_model_response_field_paths", ["/usage"])
         return {_RENAMED.get(k, k): v for k, v in options.items() if k not in _NOT_FOR_CONVERSE}
 
     def _with_tools(
         self, model: BaseChatModel, tools: Sequence[JsonObject], manner: Manner, **choice: Any
     ) -> Runnable[Any, AIMessage]:
         choice.pop("parallel_tool_calls", None)
-        return model.bind_tools(tools, **choice)
+        # In any other form, the client rewrites the names under `$defs`, but not the references.
+        specs = [_tool_spec(tool["function"]) for tool in tools]
+        return model.bind_tools(tools, **choice).bind(tools=specs)
 
     def _messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
         converted, numbers = super()._messages(messages), count(1)
@@ -73,6 +79,11 @@ class BedrockTransport(LangChainTransport):
                     for part in message.content
                 ]
         return converted
+
+
+def _tool_spec(function: JsonObject) -> JsonObject:
+    named = {"name": function["name"], "description": function["description"]}
+    return {"toolSpec": {**named, "inputSchema": {"json": function["parameters"]}}}
 
 
 def _document(file: JsonObject, number: int) -> JsonObject:

@@ -13,6 +13,7 @@ from ..failures import ProviderError, reported_error
 # By name, as each SDK may bring its own HTTP library.
 _LOST = {"TransportError", "APIConnectionError", "HTTPClientError", "ProtocolError"}
 _LOST |= {"ConnectionError", "ClientConnectionError", "TimeoutError", "JSONDecodeError"}
+_SLOW = "If the model is just slow, raise its timeout."
 _UNREACHED = "Check that the server is running, and that the base URL is that of its API."
 
 
@@ -36,14 +37,16 @@ def _failure(chain: list[BaseException], source: str, secrets: Collection[str]) 
         if status or body:
             known = {"status": status, "headers": headers, "kinds": kinds}
             return reported_error(body or str(error), secrets, source=source, **known)
-    is_lost = any(base.__name__ in _LOST for kind in kinds for base in kind.__mro__)
+    names = {base.__name__ for kind in kinds for base in kind.__mro__}
+    is_lost = not names.isdisjoint(_LOST)
+    fix = _UNREACHED if is_lost or NotAnApi in kinds else ""
     said = " ".join(dict.fromkeys(map(str, chain[:2]))).strip() or kinds[0].__name__
     return reported_error(
         said,
         secrets,
         source=source,
         transient=is_lost or getattr(chain[0], "is_retryable", False) or None,
-        fix=_UNREACHED if is_lost or NotAnApi in kinds else "",
+        fix=_SLOW if names & {"ReadTimeout", "ReadTimeoutError"} else fix,
         kinds=[*kinds, *([exceptions.ModelConnectionError] if is_lost else [])],
     )
 

@@ -19,6 +19,7 @@ from .through_langchain import LangChainTransport
 
 _RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
 _HTTP_OPTIONS = {"extra_headers": "headers", "extra_body": "extra_body"}
+# It stands in where the model gave no id, and such a model wants none back.
 _MADE_UP_BY_LANGCHAIN = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -36,13 +37,8 @@ class GeminiTransport(LangChainTransport):
         return False
 
     def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
-        ids = [
-            call["id"]
-            if "langchain" in message and not _MADE_UP_BY_LANGCHAIN.match(call["id"])
-            else None
-            for message in body["messages"]
-            for call in message.get("tool_calls", ())
-        ]
+        calls = (call for message in body["messages"] for call in message.get("tool_calls", ()))
+        ids = [None if _MADE_UP_BY_LANGCHAIN.match(call["id"]) else call["id"] for call in calls]
         model = self._model
         if any(ids) and not model.use_interactions_api:
             model = model.model_copy(update={"client": _WithCallIds(model.client, ids)})

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Collection, Iterator
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -24,6 +25,7 @@ _RENAMED = {
     "max_completion_tokens": "num_predict",
     "reasoning": "think",
 }
+_COUNTS = ("prompt_eval_count", "eval_count", "prompt_eval_cached_count")
 _BESIDE_OPTIONS = ("model", "think", "format", "keep_alive", "logprobs", "top_logprobs")
 
 
@@ -45,6 +47,9 @@ class OllamaTransport(DirectTransport):
         own = {name: getattr(model, name, None) for name in names}
         given_options = {**own, **self._parameters.pop("options", {}), **self._parameters}
         self._settings = {_RENAMED.get(k, k): v for k, v in given_options.items() if v is not None}
+
+    def adapted(self, manner: Manner) -> Manner:
+        return replace(manner, dialect="ollama")
 
     def attachments(self, manner: Manner) -> Collection[str]:
         return IMAGES
@@ -114,6 +119,6 @@ def _read(event: Any, is_whole: bool) -> Iterator[JsonObject]:
         content=message.get("content"), reasoning=message.get("thinking"), tool_calls=calls
     )
     if event["done"]:
-        counts = (event.get(key, 0) for key in ("prompt_eval_count", "eval_count"))
+        counts = (event.get(key, 0) for key in _COUNTS)
         usage = usage_of(*counts) if "eval_count" in event else None
         yield chunk_of(event.get("done_reason") or "stop", usage)

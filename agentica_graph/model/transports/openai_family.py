@@ -13,9 +13,10 @@ import httpx2
 from ...jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF
 from ..manner import Manner, needs_responses
+from ..models import name_of
 from ..wrappers import Unwrapped
 from . import chat_completions, responses
-from .base import applicable
+from .base import applicable, without_disabled
 from .connections import CONNECT_TIMEOUT, borrowed_client, client_of_openai_model
 from .direct import DirectTransport, Reader
 
@@ -30,7 +31,7 @@ def with_api_chosen(manner: Manner, model: Any, settings: Mapping[str, Any]) -> 
     """The user's choice between OpenAI's two APIs, or else the one that the model needs."""
     if model.use_responses_api is not None:
         return replace(manner, responses=model.use_responses_api)
-    name = settings.get("model") or model.model_name or getattr(model, "deployment_name", "") or ""
+    name = settings.get("model") or name_of(model)
     is_needed = needs_responses(name, settings.get("reasoning_effort"))
     is_implied = not responses.OWN_PARAMETERS.isdisjoint(settings)
     return replace(manner, responses=is_needed or is_implied, may_switch_api=not is_implied)
@@ -57,7 +58,7 @@ class _ChatCompletions(DirectTransport):
         body |= super().body(request, manner)
         body["messages"] = list(map(self._written, body["messages"]))
         chat_completions.ask_for_usage(body, manner, self._model)
-        return self._without_disabled(body)
+        return without_disabled(body, self._model)
 
     def _own_settings(self) -> JsonObject:
         settings: JsonObject = self._model.asdict()
@@ -65,12 +66,6 @@ class _ChatCompletions(DirectTransport):
 
     def _written(self, message: JsonObject) -> JsonObject:
         return chat_completions.written(message)
-
-    def _without_disabled(self, body: JsonObject) -> JsonObject:
-        for key, values in (getattr(self._model, "disabled_params", None) or {}).items():
-            if key in body and (values is None or body[key] in values):
-                del body[key]
-        return body
 
     def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
         return "/chat/completions", body, chat_completions.read
@@ -138,13 +133,18 @@ class OpenAITransport(_OnOpenAISdk):
         if not manner.responses:
             return super()._exchange(body, manner)
         defaults = NOTHING_STORED if manner.may_switch_api else {}
-        settings = self._without_disabled(applicable({**defaults, **self._settings}, body))
+        settings = without_disabled(applicable({**defaults, **self._settings}, body), self._model)
         sent = responses.written(body, settings) | dict(self._extra_body)
         return "/responses", sent, responses.Reader()
 
 
 class AzureTransport(OpenAITransport):
     traced_as = "azure"
+
+    def adapted(self, manner: Manner) -> Manner:
+        # A deployment may be named after anything, and its API version may lack strict mode.
+        dialect = manner.dialect if self._model.model_name else "plain"
+        return super().adapted(replace(manner, dialect=dialect))
 
     def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
         path, sent, read = super()._exchange(body, manner)

@@ -21,7 +21,7 @@ from ..assembly import END, Assembly, completion_of
 from ..failures import ProviderError
 from ..manner import Manner
 from . import chat_completions, responses
-from .base import chunk_of
+from .base import chunk_of, without_disabled
 from .connections import client_of_openai_model, forwarded, passed_on
 from .direct import chunks_in
 from .openai_family import NOTHING_STORED, with_api_chosen
@@ -120,7 +120,7 @@ class _Relay(httpx2.AsyncBaseTransport):
                 other.update({key: own[key] for key in own.keys() - other.keys()})
             if isinstance(whole["content"], list):
                 sent["content"] = whole["content"]
-        return body
+        return without_disabled(body, self._model)
 
     async def _tidied(
         self, response: Any, body: JsonObject, is_stream: bool

@@ -86,6 +86,7 @@ class Bedrock(Claude):
     name = "Bedrock"
     # Converse has no stop reason for a refusal. It counts reasoning only if asked for "/usage".
     endings = ("length", "filter")
+    counts_reasoning_tokens = True
     # Bedrock's own rules for these are as strict, and come first.
     tool_names = no_blank_text = None
 
@@ -122,7 +123,7 @@ class Bedrock(Claude):
             "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS,
         }
         metadata = {"usage": usage, "metrics": {"latencyMs": 1}}
-        if not request.path.endswith("/converse-stream"):
+        if "/converse-stream" not in request.path:
             message = {"role": "assistant", "content": [_whole(block) for block in blocks]}
             return as_json({"output": {"message": message}, **stop, **metadata})
         events = [
