@@ -12,7 +12,8 @@ from .errors import ArgumentIssue, ConfigurationError
 from .jsonvalue import JsonObject
 from .usage import TokenUsage, add_counts
 
-FORMAT = 1
+# Format 2 adds to histories `cut_off`, the Responses API's items, and digests of bound reasoning.
+FORMAT = 2
 
 # A snapshot copies the whole history; between snapshots only what is new is stored.
 _SNAPSHOT_EVERY = 600

@@ -11,12 +11,24 @@ from pathlib import Path
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from agentica_graph.cli.checkup import FIRST_CITY
 from agentica_graph.state import FORMAT
 from agentica_graph.testing import calls, says, selects
 from tests.office import Office, mails, saved
+from tests.providers.servers.base import Answer
+from tests.providers.support import Anthropic, Gemini, Mistral, OpenAIResponses, first, played
 
 FOLDER = Path(__file__).parent
 CONFIG = {"approve": lambda operation: operation.name == "book_room"}
+
+
+def with_providers():
+    """Turns that hold each kind of reasoning, and answers that were cut off."""
+    histories = []
+    for kind in (Anthropic, OpenAIResponses, Gemini, Mistral):
+        with played(kind, first(None, None, Answer("It is clo", ending="length"))) as (_, trial):
+            histories += trial.agent().conversate(FIRST_CITY).to_json()
+    return histories
 
 
 def write(folder):
@@ -26,7 +38,9 @@ def write(folder):
     pauses = [says(), selects(), calls("book_room", people=0), calls("book_room", people=4)]
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
         place = {"checkpointer": SqliteSaver(database), "thread_id": "stored"}
-        agent = Office().agent(*mails(), *asks, *pauses, config=CONFIG, **place)
+        agent = Office().agent(
+            *mails(), *asks, *pauses, config=CONFIG, histories=with_providers(), **place
+        )
         for message in ("Mail Kim", ["Book this room", image], "Four"):
             agent.conversate(message)
         saved_json = {"histories": saved(agent), "token_usage": agent.token_usage.to_json()}
