@@ -79,7 +79,7 @@ class LocalModel:
             max_completion_tokens=_MAX_TOKENS,
             stream_usage=True,
         )
-        return Vendor(chat, calling="json_schema")
+        return Vendor(chat, calling="json_schema", attachments=())
 
     def __exit__(self, *_: object) -> None:
         self._running.close()

@@ -34,6 +34,10 @@ _FIXES = {
         "This needs OpenAI's Responses API. Leave out `use_responses_api=False`; on the command "
         "line, name the model with --model."
     ),
+    r"(image|audio) input is not supported|not support (image|vision|multimodal)": (
+        "This model reads no such attachment. With Vendor(attachments=[]), a new one is refused "
+        "at once, and those already in the conversation are left out."
+    ),
     r"--jinja": "Start llama.cpp's server with --jinja.",
     r"tools.{0,40}(too long|above_max_length)|(maximum|at most|more than) \d+ (tools|functions)": (
         "Too many functions were offered at once. Use Agentica, which selects among them first, "
