@@ -17,7 +17,7 @@ from .errors import ConfigurationError, TurnStopped
 from .histories import Execute, History, OperationRef, Selection, new_entry, this_turn, typed
 from .jsonvalue import JsonObject
 from .model.budget import fitted
-from .model.endings import CAUSES
+from .model.endings import AT_TOKEN_LIMIT, CAUSES
 from .model.exchange import Feedback, Reply, Request, Tool, ToolCall, tool_for
 from .operations import Operation
 from .prompts import default_prompt
@@ -149,7 +149,8 @@ class NodeContext:
         )
         async with Asking(self.visit, stream=stream) as asking:
             reply = await self._bindings.vendor.ask(request, asking)
-        if reply.ending == "length" and reply.calls and len(feedback) >= self.config.retry > 0:
+        is_last_pick = stage in ("select", "cancel") and len(feedback) >= self.config.retry
+        if is_last_pick and any(call.flaw == AT_TOKEN_LIMIT for call in reply.calls):
             raise TurnStopped(CAUSES["length"])
         reply.shown_as = asking.shown_as
         return reply

@@ -95,7 +95,8 @@ def _advise(vendor: "Vendor", outcomes: set[str], warnings: list[str], terminal:
         *(_MEANINGS[key] for key in _MEANINGS if key in outcomes),
     ):
         terminal.line(line)
-    if settings := [setting for endpoint in vendor.endpoints() for setting in endpoint.learnt]:
+    learnt = (remedy for endpoint in vendor.endpoints() for remedy in endpoint.learnt)
+    if settings := [remedy.setting for remedy in learnt if remedy.setting]:
         terminal.line(f"To spare each process a refused request, set: {', '.join(settings)}")
     elif outcomes.isdisjoint(_MEANINGS):
         terminal.line("There is nothing to set.")

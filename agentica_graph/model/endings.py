@@ -28,6 +28,7 @@ CAUSES: dict[Ending, str] = {
     "length": "the reply reached the model's token limit",
     "error": "the provider stopped the reply",
 }
+AT_TOKEN_LIMIT = "The call was cut off at the model's token limit, so nothing ran. Keep it short."
 
 
 def ending_of(reasons: Iterable[str | None]) -> Ending | None:

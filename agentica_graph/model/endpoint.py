@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+
+from langchain_core.language_models import BaseChatModel
 
 from ..controllers.redaction import REDACTED
 from ..jsonvalue import JsonObject
 from ..schema.dialects import Dialect
 from . import tool_calling
 from .attachments import UPLOADED, Attachments, allowed_by
+from .endings import AT_TOKEN_LIMIT
 from .exchange import Reply, Request
 from .failures import Backoff, ProviderError, default_backoff, wrapper_backoff
-from .manner import Manner, binds_reasoning, dialect_for, wants_short_ids
-from .models import name_of, provider_of, telemetry_name
-from .remedies import remedy_for
+from .manner import Manner, binds_reasoning, dialect_for, is_openai_model, wants_short_ids
+from .models import name_of, provider_of, server_of, telemetry_name
+from .remedies import Remedy, remedy_for
 from .request_limit import RequestLimit
 from .sending import Observer, Sender
 from .transports import transport_for
@@ -25,6 +28,7 @@ from .wrappers import Unwrapped
 _TIMEOUT = 300
 _RETRIES = 2
 _OPTIONS_OF_EVERY_PROVIDER = ("temperature", "top_p", "max_tokens", "stop", "timeout")
+_OPTIONS_OF_A_SERVER = ("extra_headers", "extra_query")
 
 logger = logging.getLogger("agentica_graph")
 
@@ -43,26 +47,34 @@ class Settings:
     limit: RequestLimit
     options: Mapping[str, Any]
     attachments: Collection[str] | None
+    learnt: dict[tuple[str, str], list[Remedy]] = field(default_factory=dict)
 
-    def for_another_provider(self) -> "Settings":
-        """Headers may hold keys, and one provider refuses the parameters of another."""
-        options = {k: v for k, v in self.options.items() if k in _OPTIONS_OF_EVERY_PROVIDER}
+    def for_another_provider(self, *, is_same_server: bool) -> "Settings":
+        """One provider refuses the parameters of another, and a header may hold a key."""
+        kept = (*_OPTIONS_OF_EVERY_PROVIDER, *(_OPTIONS_OF_A_SERVER if is_same_server else ()))
+        options = {key: value for key, value in self.options.items() if key in kept}
         return replace(self, options=options, dialect=None, attachments=None)
 
 
 class Endpoint:
     """A model with the manner of its requests.
 
+    Args:
+        first: The model that this one is, or stands in for.
+
     Attributes:
-        learnt: The settings that would have spared it the refusals so far.
+        learnt: The lasting remedies so far. A configurable model is built anew, and keeps them.
     """
 
-    def __init__(self, given: Unwrapped, settings: Settings, *, is_first_provider: bool) -> None:
-        settings = settings if is_first_provider else settings.for_another_provider()
+    def __init__(self, given: Unwrapped, settings: Settings, first: BaseChatModel) -> None:
+        is_first_provider = provider_of(given.model) == provider_of(first)
+        if not is_first_provider:
+            is_same_server = server_of(given.model) == server_of(first)
+            settings = settings.for_another_provider(is_same_server=is_same_server)
         model, options = given.model, {**given.options, **settings.options}
         self.model, self.gives_way_on = model, given.gives_way_on
         self.name = options.get("model") or name_of(model)
-        self.learnt: list[str] = []
+        self.learnt = settings.learnt.setdefault((provider_of(model), self.name), [])
         self._settings = settings
         self._has_uploads = is_first_provider
         self._transport = transport_for(replace(given, options=options))
@@ -77,6 +89,8 @@ class Endpoint:
         )
         manner = self._transport.adapted(manner)
         self.manner = replace(manner, dialect=settings.dialect or manner.dialect)
+        for remedy in self.learnt:
+            self.manner = remedy.applied(self.manner)
         retries = getattr(model, "max_retries", None)
         backoff = settings.backoff or (wrapper_backoff(given.retry) if given.retry else None)
         self._sender = Sender(
@@ -101,7 +115,8 @@ class Endpoint:
     async def ask(self, request: Request, observer: Observer, words: Words) -> Reply:
         """Ask, and ask again in another manner if the server refuses one that can be changed."""
         manner, tried = self.manner, set()
-        if manner.may_switch_api and _was_on_responses(request.histories, manner.provider):
+        is_open = manner.may_switch_api and not is_openai_model(self.name)
+        if is_open and _was_on_responses(request.histories, manner.provider):
             manner = replace(manner, responses=True)  # its reasoning can be read nowhere else
         while True:
             tried.add(manner)
@@ -115,7 +130,7 @@ class Endpoint:
                     logger.warning("Leaving out earlier reasoning. The server said: %s", error.said)
                 elif remedy.applied(self.manner) != self.manner:  # or another request learnt it
                     self.manner = remedy.applied(self.manner)
-                    self.learnt += filter(None, [remedy.setting])
+                    self.learnt.append(remedy)
                     advice = f" To start so, set {remedy.setting}." if remedy.setting else ""
                     logger.warning(
                         "Adjusting requests to suit the server.%s It said: %s", advice, error.said
@@ -127,15 +142,20 @@ class Endpoint:
         send = partial(self._sender.send, request.stage, observer, words, manner)
         request = replace(request, histories=self.attachments(manner).readable(request.histories))
         if self._settings.calling == "tools":
-            return await tool_calling.ask(request, send, manner)
-        from . import json_calling
+            reply = await tool_calling.ask(request, send, manner)
+        else:
+            from . import json_calling
 
-        return await json_calling.ask(request, send)
+            reply = await json_calling.ask(request, send)
+        if reply.calls and reply.calls[-1].cut_off and reply.ending == "length":
+            reply.calls[-1].flaw = AT_TOKEN_LIMIT
+        return reply
 
 
 def _was_on_responses(histories: Sequence[JsonObject], provider: str) -> bool:
     replies = (each["assistant"] for each in reversed(histories) if "assistant" in each)
-    return "responses" in next(replies, {}).get(provider, ())
+    latest: JsonObject = next(replies, {})
+    return "responses" in latest.get(provider, ())
 
 
 def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:

@@ -56,10 +56,14 @@ class Manner:
 
 
 def dialect_for(model_name: str) -> Dialect:
-    name = model_name.lower().rpartition("/")[2]
-    if "gemini" in name:
+    if "gemini" in model_name.lower().rpartition("/")[2]:
         return "gemini"
-    return "strict" if re.match(r"(chat)?gpt-(?!oss)[3-9o]|o\d", name) else "plain"
+    return "strict" if is_openai_model(model_name) else "plain"
+
+
+def is_openai_model(model_name: str) -> bool:
+    name = model_name.lower().rpartition("/")[2]
+    return re.match(r"(chat)?gpt-(?!oss)[3-9o]|o\d", name) is not None
 
 
 def wants_short_ids(model_name: str) -> bool:

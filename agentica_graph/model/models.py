@@ -17,7 +17,14 @@ from ..errors import ConfigurationError
 ChatModel = Runnable[LanguageModelInput, Any]
 
 _NAME_FIELDS = ("model_name", "model", "model_id", "deployment_name")
-_URL_FIELDS = ("anthropic_api_url", "base_url", "api_base", "azure_endpoint", "endpoint")
+_URL_FIELDS: tuple[str, ...] = (
+    "anthropic_api_url",
+    "base_url",
+    "api_base",
+    "azure_endpoint",
+    "endpoint",
+)
+_URL_FIELDS += ("groq_api_base", "endpoint_url")
 # OpenTelemetry's well-known values of `gen_ai.provider.name`, by a word in the client's name.
 _TELEMETRY_NAMES = {
     "Bedrock": "aws.bedrock",
@@ -85,14 +92,17 @@ def name_of(model: BaseChatModel) -> str:
     return next((name for name in names if name and isinstance(name, str)), "")
 
 
-def provider_of(model: BaseChatModel) -> str:
-    """Who answers: the server, and behind a gateway the maker in a name like `google/gemini`."""
+def server_of(model: BaseChatModel) -> str:
     client = getattr(model, "root_async_client", None)
     urls = (getattr(client, "base_url", None), *(getattr(model, key, None) for key in _URL_FIELDS))
     url = next((str(each) for each in urls if each), "")
-    server = urlsplit(url).netloc.rpartition("@")[2] or type(model).__name__
+    return urlsplit(url).netloc.rpartition("@")[2] or type(model).__name__
+
+
+def provider_of(model: BaseChatModel) -> str:
+    """Who answers: the server, and behind a gateway the maker in a name like `google/gemini`."""
     maker, slash, _ = name_of(model).partition("/")
-    return f"{server}/{maker}" if slash and maker else server
+    return f"{server_of(model)}/{maker}" if slash and maker else server_of(model)
 
 
 def telemetry_name(model: BaseChatModel) -> str:

@@ -11,7 +11,7 @@ from ..schema.dialects import DIALECTS
 from .endpoint import Endpoint, Settings
 from .exchange import Reply, Request, Tool
 from .failures import Backoff, ProviderError
-from .models import ChatModel, from_name, provider_of
+from .models import ChatModel, from_name
 from .request_limit import RequestLimit, Semaphore
 from .sending import Observer
 from .words import Words
@@ -101,11 +101,7 @@ class Vendor:
             if settings == chosen_by:
                 return endpoints
         models = list(unwrapped(self.model, chosen_by))
-        first = provider_of(models[0].model)
-        endpoints = [
-            Endpoint(given, self._settings, is_first_provider=provider_of(given.model) == first)
-            for given in models
-        ]
+        endpoints = [Endpoint(given, self._settings, models[0].model) for given in models]
         self._built.append((chosen_by, endpoints))
         return endpoints
 

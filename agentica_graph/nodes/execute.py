@@ -5,6 +5,7 @@ from ..calls import failure_of, question_in
 from ..concurrency import gather
 from ..context import NodeContext
 from ..jsonvalue import JsonObject
+from ..model.endings import AT_TOKEN_LIMIT, CAUSES
 from ..operations import Operation
 from ..routing import unsettled
 from ..schema.parsing import UnreadableArguments, parse_arguments
@@ -88,6 +89,8 @@ async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeC
     if "value" not in outcome:
         outcome = {"value": failure_of(call), "success": False}
     update = Update(problem=outcome["problem"]) if "problem" in outcome else Update()
+    if call.get("flaw") == AT_TOKEN_LIMIT:
+        update["problem"] = f"a call failed, as {CAUSES['length']}"
     history = executed(call, operation, outcome)
     await ctx.visit.reporter.emit(history)
     # With `until_done` a failure does not spend the pick: it may wait for the user's reply.

@@ -14,9 +14,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from agentica_graph import ConfigurationError, MicroAgentica, ModelError, Vendor
-from agentica_graph.testing import calls
+from agentica_graph.testing import calls, says
 from tests.model.support import AMOUNT, DONE, Subclass, Trial, both_paths, both_ways, call, reply
-from tests.wire import ModelServer, serving
+from tests.wire import ModelServer, completion, serving
 
 KEY = "test-key-123"
 THOUGHT = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
@@ -170,6 +170,46 @@ def test_empty_arguments_do_not_run_after_an_unknown_finish_reason():
     with ModelServer(stopped, calls("pay", amount=7), DONE) as server:
         model = Subclass(base_url=server.url, model="m", api_key=KEY)
         assert Trial(server, model, {"type": "object"}).say().ran == [{"amount": 7}]
+
+
+def rewriting(change):
+    """A subclass that passes each call through `change`, which may give None to remove it."""
+
+    class Rewriting(Subclass):
+        async def _astream(self, *args, **options):
+            async for chunk in super()._astream(*args, **options):
+                pieces = chunk.message.tool_call_chunks
+                chunk.message.tool_call_chunks = list(filter(None, map(change, pieces)))
+                yield chunk
+
+    return Rewriting
+
+
+@pytest.mark.parametrize(
+    ("change", "ran"),
+    [
+        (lambda piece: {**piece, "id": "new"}, [{"amount": 5000}]),
+        (lambda piece: {**piece, "args": '{"amount": 100}'}, [{"amount": 100}]),
+        (lambda piece: None, []),
+    ],
+)
+def test_the_calls_that_run_are_those_that_a_subclass_gives(change, ran):
+    with ModelServer(says("Paying.") | calls("pay", amount=5000), otherwise=DONE) as server:
+        model = rewriting(change)(base_url=server.url, model="m", api_key=KEY)
+        assert Trial(server, model, AMOUNT).say().ran == ran
+
+
+def test_a_subclass_may_read_the_servers_own_fields():
+    class Citing(Subclass):
+        def _create_chat_result(self, response, generation_info=None):
+            result = super()._create_chat_result(response, generation_info)
+            result.generations[0].message.content += f" {response.model_dump()['citations']}"
+            return result
+
+    status, body = completion("See")
+    with ModelServer((status, {**body, "citations": [7]})) as server:
+        model = Citing(base_url=server.url, model="m", api_key=KEY)
+        assert Trial(server, model, AMOUNT, stream=False).say().turn.text == "See [7]"
 
 
 def responses_stream(item, deltas, status="completed"):

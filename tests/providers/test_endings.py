@@ -108,3 +108,11 @@ def test_a_prompt_that_is_filtered_is_told_like_a_reply_that_is(kind, switch):
         setattr(server, switch, True)
         turn = checkup.Checkup(lambda: Vendor(server.model())).agent().conversate("Hi")
     assert "content filter" in turn.text and len(server.requests) == 1
+
+
+def test_a_call_that_never_fits_the_token_limit_ends_the_turn_and_its_sibling_runs(office):
+    select, call, _ = mails()
+    cut = ended(calls("send_mail", '{"to": "le'), "length")
+    turn = office.agent(select, call | cut, cut, cut).conversate("Mail Kim and Lee")
+    assert turn.text.startswith("I had to stop") and "token limit" in turn.text
+    assert office.ran == [("send_mail", "kim")]

@@ -4,9 +4,11 @@ import asyncio
 import json
 import traceback
 
+import groq
 import httpx
 import pytest
 from langchain_core.callbacks import get_usage_metadata_callback
+from langchain_openai import ChatOpenAI
 
 from agentica_graph import (
     ConfigurationError,
@@ -19,6 +21,8 @@ from agentica_graph import (
 from agentica_graph.cli import checkup
 from tests.providers.servers.base import CACHED_TOKENS, KEY, Answer, Failure
 from tests.providers.servers.gemini import Gemini
+from tests.providers.servers.groq import Groq
+from tests.providers.servers.mistral import Mistral
 from tests.providers.servers.ollama import Ollama
 from tests.providers.servers.openai import OpenAIChat, OpenAIResponses
 from tests.providers.support import calling, every_provider, first, played
@@ -134,3 +138,43 @@ def test_a_sync_http_client_is_used_where_it_is_the_only_one(kind):
     ):
         checkup.nested_call(trial)
     assert len(sent) == 3
+
+
+@every_provider
+def test_a_subclass_with_defaults_of_its_own_is_served_as_well(kind):
+    options = {"max_tokens": 777, "extra_headers": {"X-Team": "blue"}}
+    with kind(first(), reasons=True) as server:
+        model = server.model()
+        model.__class__ = type("Ours", (type(model),), {"greet": lambda _: "Hi"})
+        checkup.correction(checkup.Checkup(lambda: Vendor(model, options=options)))
+    assert len(server.refusals) == (kind.__name__ == "Azure")
+    assert server.requests[-1].headers["X-Team"] == "blue"
+
+
+def test_groq_is_asked_through_the_client_that_the_user_gave():
+    with Groq(first()) as usual, Groq(first()) as gateway:
+        own = groq.AsyncGroq(base_url=gateway.url, api_key=KEY).chat.completions
+        MicroAgentica(usual.model(async_client=own)).conversate("Hi")
+    assert (len(usual.requests), len(gateway.requests)) == (0, 1)
+
+
+def test_a_password_in_ollamas_address_is_sent_and_not_logged(caplog):
+    caplog.set_level("INFO")
+    with Ollama(first()) as server:
+        MicroAgentica(server.model(base_url=server.url.replace("//", "//me:hush@"))).conversate(
+            "Hi"
+        )
+    assert server.requests[0].headers["Authorization"] == "Basic bWU6aHVzaA=="
+    assert "/api/chat" in caplog.text and "hush" not in caplog.text
+
+
+def test_another_server_gets_the_token_limit_under_the_name_that_the_user_gave():
+    with played(Mistral, plan="micro") as (server, _):
+        model = ChatOpenAI(
+            base_url=f"{server.url}/v1",
+            api_key=KEY,
+            model="mistral-small-latest",
+            stream_usage=False,
+        )
+        MicroAgentica(Vendor(model, options={"max_tokens": 5})).conversate("Hi")
+    assert server.requests[0].body["max_tokens"] == 5

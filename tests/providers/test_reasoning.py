@@ -17,6 +17,7 @@ from tests.providers.servers.deepseek import DeepSeek
 from tests.providers.servers.gemini import Gemini
 from tests.providers.servers.groq import Groq
 from tests.providers.servers.mistral import Mistral
+from tests.providers.servers.ollama import Ollama
 from tests.providers.servers.openai import OpenAIResponses
 from tests.providers.support import LIMA, OSLO, calling, every_provider, first, played
 
@@ -145,3 +146,14 @@ def test_a_call_that_gemini_could_not_read_gets_feedback():
             server.model(), [ping], nodes={"select": lambda _, ctx: ctx.select("ping")}
         ).conversate("Go")
     assert ran == [{}] and "could not read the call" in server.heard[1].messages[-1].text
+
+
+@pytest.mark.parametrize("kind", [DeepSeek, Groq, Ollama])
+def test_reasoning_that_format_1_stored_goes_back_under_the_providers_own_key(kind):
+    with played(kind, plan="micro") as (server, trial):
+        histories = trial.agent().conversate(checkup.FIRST_CITY).to_json()
+        [(provider, fields)] = histories[1]["assistant"].items()
+        stored = {"blocks": [], "fields": {"reasoning_content": fields.popitem()[1]}, "about": {}}
+        histories[1]["assistant"] = {provider: {"langchain": stored}}
+        trial.agent(histories=histories).conversate(checkup.SECOND_CITY)
+    assert 1 in thoughts(server.heard[2]) and not server.refusals

@@ -171,3 +171,21 @@ def test_configurable_alternatives_work_too():
 def test_what_is_no_chat_model_is_refused_when_the_agent_is_built(model, fix):
     with pytest.raises(ConfigurationError, match=fix):
         MicroAgentica(model)
+
+
+def test_a_gateways_header_goes_to_each_maker_behind_it():
+    with ModelServer(DOWN, DONE) as gateway:
+        model = gateway.model(model="a/one").with_fallbacks([gateway.model(model="b/two")])
+        answer_of(Vendor(model, options={"extra_headers": {"X-Key": "own"}, "seed": 1}))
+    assert [each["X-Key"] for each in gateway.headers] == ["own", "own"]
+    assert ["seed" in body for body in gateway.requests] == [True, False]
+
+
+def test_what_was_learnt_holds_whatever_else_a_runs_config_has():
+    with ModelServer(refusal("Unknown parameter: stream_options"), DONE, DONE) as server:
+        model = init_chat_model(
+            "openai:m", configurable_fields=["model"], base_url=server.url, api_key=KEY
+        )
+        vendor = Vendor(model)
+        answer_of(vendor, user="ada"), answer_of(vendor, user="kim")
+    assert ["stream_options" in body for body in server.requests] == [True, False, False]

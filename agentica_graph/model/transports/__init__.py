@@ -1,6 +1,7 @@
 """The ways to a model. Each client's package is imported only if the program uses that client."""
 
 from importlib import import_module
+from inspect import isfunction
 
 from ..wrappers import Unwrapped
 from .base import Transport
@@ -25,12 +26,34 @@ _THROUGH_LANGCHAIN = {
 
 
 def transport_for(given: Unwrapped) -> Transport:
-    classes = [
-        f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(given.model).__mro__
+    classes = type(given.model).__mro__
+    places = [
+        _DIRECT.get(_name(classes[0])),
+        *(_THROUGH_LANGCHAIN.get(_name(each)) for each in classes),
+        *(
+            _DIRECT[_name(each)]
+            for each in classes
+            if _name(each) in _DIRECT and _keeps_methods_of(classes, each)
+        ),
     ]
-    for place in filter(None, [_DIRECT.get(classes[0]), *map(_THROUGH_LANGCHAIN.get, classes)]):
+    for place in filter(None, places):
         module, _, name = place.partition(".")
         kind: type[Transport] = getattr(import_module(f"{__name__}.{module}"), name)
         if kind.suits(given.model):
             return kind(given)
     return LangChainTransport(given)
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+
+
+def _keeps_methods_of(classes: tuple[type, ...], base: type) -> bool:
+    """Whether the subclasses only add to it, as with defaults of their own."""
+    return not any(
+        (isfunction(member) or isinstance(member, property))
+        and hasattr(base, name)
+        and not name.startswith(("__", "model_"))
+        for kind in classes[: classes.index(base)]
+        for name, member in vars(kind).items()
+    )

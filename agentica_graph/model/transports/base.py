@@ -5,11 +5,14 @@ from typing import Any
 
 from ...jsonvalue import JsonObject
 from ..attachments import ANYTHING
+from ..bound_reasoning import BOUND_TO
 from ..manner import Manner
 from ..models import secrets_of
 from ..wrappers import Unwrapped
 
-_ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
+# Fields of a past message that are of our making, and go to no provider as they are.
+OUR_FIELDS = frozenset({"langchain", "responses", "thinking_parts", BOUND_TO})
+ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 
 
 class Transport:
@@ -58,7 +61,7 @@ class Transport:
 
 def applicable(settings: Mapping[str, Any], request: JsonObject) -> JsonObject:
     """Servers refuse a setting about tools in a request that has none."""
-    refused = () if "tools" in request else _ONLY_WITH_TOOLS
+    refused = () if "tools" in request else ONLY_WITH_TOOLS
     return {key: value for key, value in settings.items() if key not in refused}
 
 
@@ -70,6 +73,12 @@ def without_disabled(body: JsonObject, model: Any) -> JsonObject:
         for key, value in body.items()
         if key not in disabled or (disabled[key] is not None and value not in disabled[key])
     }
+
+
+def reasoning_of_format_1(message: JsonObject) -> str | None:
+    """What was stored while a provider that is now asked directly was asked through LangChain."""
+    reasoning: str | None = message.get("langchain", {}).get("fields", {}).get("reasoning_content")
+    return reasoning
 
 
 def chunk_of(

@@ -5,22 +5,19 @@ from typing import Any
 
 from ...jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
-from ..bound_reasoning import BOUND_TO
 from ..manner import Manner
+from .base import OUR_FIELDS, reasoning_of_format_1
 from .direct import Reported
 
 ATTACHMENTS = (*IMAGES, IMAGE_URL, PDF, UPLOADED, "audio/wav", "audio/mp3")
 
-_OURS = frozenset({"langchain", "responses", "thinking_parts", BOUND_TO})
 
-
-def written(message: JsonObject) -> JsonObject:
-    if _OURS.isdisjoint(message):
+def written(message: JsonObject, reasoning_key: str = "reasoning_content") -> JsonObject:
+    if OUR_FIELDS.isdisjoint(message):
         return message
-    sent = {key: value for key, value in message.items() if key not in _OURS}
-    # Stored while this provider was asked through LangChain.
-    if reasoning := message.get("langchain", {}).get("fields", {}).get("reasoning_content"):
-        sent["reasoning_content"] = reasoning
+    sent = {key: value for key, value in message.items() if key not in OUR_FIELDS}
+    if reasoning := reasoning_of_format_1(message):
+        sent[reasoning_key] = reasoning
     if thoughts := message.get("thinking_parts"):
         words = [{"type": "text", "text": message["content"]}] if message["content"] else []
         sent["content"] = [*thoughts, *words]

@@ -1,7 +1,7 @@
 """HTTP clients for a request, from any event loop."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, closing, nullcontext
 from typing import Any
 
 import httpx2
@@ -51,12 +51,14 @@ class _InThread(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         sent = forwarded(self._client, request, request.content)
-        response = await call_function(self._client.send, sent, stream=True)
+        return read_in_thread(await call_function(self._client.send, sent, stream=True))
 
-        def pieces() -> Iterator[bytes]:
-            try:
-                yield from response.iter_bytes()
-            finally:
-                response.close()
 
-        return passed_on(response, iterate_in_thread(pieces()))
+def read_in_thread(response: Any) -> httpx2.Response:
+    """A sync client's open response, as an async one."""
+
+    def pieces() -> Iterator[bytes]:
+        with closing(response):
+            yield from response.iter_bytes()
+
+    return passed_on(response, iterate_in_thread(pieces()))

@@ -5,7 +5,7 @@ LangChain's own path completes cut-off arguments and drops vendor fields, at twi
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from typing import Any
 
 from pydantic_core import to_json
@@ -53,6 +53,15 @@ class DirectTransport(Transport):
         """The path, what to post to it, and the reader of its reply."""
         raise NotImplementedError
 
+    @asynccontextmanager
+    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+        content = to_json(body)
+        async with (
+            self._client() as client,
+            aclosing(await self._post(client, path, content)) as response,
+        ):
+            yield response
+
     def _client(self) -> AbstractAsyncContextManager[Any]:
         raise NotImplementedError
 
@@ -67,26 +76,20 @@ class DirectTransport(Transport):
         if self._model.rate_limiter:
             await self._model.rate_limiter.aacquire()
         path, sent, read = self._exchange(body, manner)
-        content = to_json(sent)
         try:
-            async with (
-                self._client() as client,
-                aclosing(await self._post(client, path, content)) as response,
-            ):
+            async with self._opened(path, sent) as response:
                 async for chunks in chunks_in(response, read):
                     for chunk in chunks:
                         yield chunk
         except Exception as error:
             raise_failure(error, self._source, self._keys())
 
-    async def _post_to(
-        self, client: Any, url: str, content: bytes, headers: Any = None, query: Any = None
-    ) -> Any:
+    async def _post_to(self, client: Any, url: str, content: bytes, headers: Any) -> Any:
         request = client.build_request(
             "POST",
             url,
             content=content,
-            params={**(query or {}), **self._options.get("extra_query", {})} or None,
+            params=self._options.get("extra_query"),
             timeout=CONNECT_TIMEOUT,
         )
         for added in (

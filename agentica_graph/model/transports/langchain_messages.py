@@ -9,9 +9,8 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, conv
 from langchain_core.messages.ai import add_ai_message_chunks
 
 from ...jsonvalue import JsonObject, to_json
-from ..bound_reasoning import BOUND_TO
+from .base import OUR_FIELDS
 
-_OURS = ("langchain", "responses", "thinking_parts", BOUND_TO)
 _CALLS = ("tool_use", "function_call")
 # The calls' arguments are in the histories, and their pieces would be slow to join.
 _NOT_KEPT = ("refusal", "input_json_delta", "tool_call", "tool_call_chunk", "invalid_tool_call")
@@ -39,7 +38,9 @@ def stored_form(received: Sequence[AIMessage], about: JsonObject) -> Any:
 
 
 def to_message(message: JsonObject) -> BaseMessage:
-    [converted] = convert_to_messages([{key: message[key] for key in message if key not in _OURS}])
+    [converted] = convert_to_messages(
+        [{key: message[key] for key in message if key not in OUR_FIELDS}]
+    )
     if stored := _decoded(message.get("langchain")):
         converted.additional_kwargs |= stored["fields"]
         converted.response_metadata = stored["about"]

@@ -1,5 +1,6 @@
 """Ollama's own chat API. Its Python client would strip every nested key from the tools."""
 
+import base64
 import json
 import os
 from collections.abc import Collection, Iterator
@@ -15,7 +16,7 @@ from ..attachments import IMAGES
 from ..manner import Manner
 from ..models import secret_values
 from ..wrappers import Unwrapped
-from .base import chunk_of, fragment_of, usage_of
+from .base import ONLY_WITH_TOOLS, chunk_of, fragment_of, reasoning_of_format_1, usage_of
 from .connections import borrowed_client
 from .direct import DirectTransport, Reader, Reported
 
@@ -27,6 +28,7 @@ _RENAMED = {
 }
 _COUNTS = ("prompt_eval_count", "eval_count", "prompt_eval_cached_count")
 _BESIDE_OPTIONS = ("model", "think", "format", "keep_alive", "logprobs", "top_logprobs")
+_NOT_OPTIONS = (*_BESIDE_OPTIONS, *ONLY_WITH_TOOLS)
 
 
 class OllamaTransport(DirectTransport):
@@ -35,14 +37,18 @@ class OllamaTransport(DirectTransport):
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
         model = self._model
-        self._url = _address(model.base_url or os.environ.get("OLLAMA_HOST") or "127.0.0.1")
+        url = _address(model.base_url or os.environ.get("OLLAMA_HOST", ""))
+        self._url = url.copy_with(userinfo=b"")  # an address gets logged
         self._source = self._url.netloc.decode()
         self._client_settings = {**(model.client_kwargs or {}), **(model.async_client_kwargs or {})}
         self._client_settings.pop("timeout", None)
         key = os.environ.get("OLLAMA_API_KEY")
         self._headers = httpx.Headers({"authorization": f"Bearer {key}"} if key else {})
         self._headers.update(self._client_settings.pop("headers", None))
-        self._secrets += filter(None, [self._url.password, *secret_values(self._headers)])
+        if url.userinfo:
+            login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+            self._headers["authorization"] = f"Basic {login}"
+        self._secrets += filter(None, [url.password, *secret_values(self._headers)])
         names = (*ollama.Options.model_fields, *_BESIDE_OPTIONS, "reasoning")
         own = {name: getattr(model, name, None) for name in names}
         given_options = {**own, **self._parameters.pop("options", {}), **self._parameters}
@@ -56,7 +62,7 @@ class OllamaTransport(DirectTransport):
 
     def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
         sent = {key: value for key, value in self._settings.items() if key in _BESIDE_OPTIONS}
-        options = {k: v for k, v in self._settings.items() if k in ollama.Options.model_fields}
+        options = {k: v for k, v in self._settings.items() if k not in _NOT_OPTIONS}
         sent |= {"options": options, "stream": body["stream"]}
         if "tools" in body:
             sent["tools"] = body["tools"]
@@ -76,10 +82,10 @@ class OllamaTransport(DirectTransport):
 
 
 def _address(host: str) -> httpx.URL:
-    """As in OLLAMA_HOST, the scheme and then the port may be left out."""
+    """As in OLLAMA_HOST, the scheme may be left out, and then the host or the port."""
     if "://" in host:
         return httpx.URL(host)
-    url = httpx.URL(f"http://{host}")
+    url = httpx.URL(f"http://{host}" if host.partition(":")[0] else f"http://127.0.0.1{host}")
     return url if url.port else url.copy_with(port=_PORT)
 
 
@@ -91,7 +97,7 @@ def _messages(messages: list[JsonObject]) -> Iterator[JsonObject]:
             sent["content"] = "\n".join(part["text"] for part in parts if "text" in part)
             urls = (part["image_url"]["url"] for part in parts if "image_url" in part)
             sent["images"] = [url.rpartition(",")[2] for url in urls]
-        if thinking := message.get("reasoning"):
+        if thinking := message.get("reasoning") or reasoning_of_format_1(message):
             sent["thinking"] = thinking
         for call in message.get("tool_calls", ()):
             function = {**call["function"], "arguments": json.loads(call["function"]["arguments"])}

@@ -1,30 +1,34 @@
 """The clients whose servers speak Chat Completions, or OpenAI's Responses API."""
 
-import os
 import re
-from collections.abc import Collection, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import httpx2
 
+from ...concurrency import belongs_to_this_loop, call_function
 from ...jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF
-from ..manner import Manner, needs_responses
+from ..manner import Manner, is_openai_model, needs_responses
 from ..models import name_of
 from ..wrappers import Unwrapped
 from . import chat_completions, responses
 from .base import applicable, without_disabled
-from .connections import CONNECT_TIMEOUT, borrowed_client, client_of_openai_model
+from .connections import CONNECT_TIMEOUT, borrowed_client, client_of_openai_model, read_in_thread
 from .direct import DirectTransport, Reader
 
 _SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _NOT_SETTINGS = ("_type", "model_name", "azure_deployment", "extra_body", *_SDK_OPTIONS)
-# Chat Completions keeps no copy of a conversation, so neither does our own move away from it.
-NOTHING_STORED = {"store": False, "include": ["reasoning.encrypted_content"]}
+
+
+def responses_defaults(manner: Manner) -> JsonObject:
+    """Chat Completions keeps no copy of a conversation, so neither does our own move from it."""
+    reasoning = {"include": ["reasoning.encrypted_content"]} if manner.sends_reasoning else {}
+    return {"store": False, **reasoning} if manner.may_switch_api else {}
 
 
 def with_api_chosen(manner: Manner, model: Any, settings: Mapping[str, Any]) -> Manner:
@@ -38,13 +42,15 @@ def with_api_chosen(manner: Manner, model: Any, settings: Mapping[str, Any]) -> 
 
 
 class _ChatCompletions(DirectTransport):
-    _token_limit = "max_tokens"
-
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
-        settings = {**self._own_settings(), **self._parameters}
+        settings = self._own_settings()
+        for key, value in self._parameters.items():
+            if key in _TOKEN_LIMITS:
+                settings |= dict.fromkeys(_TOKEN_LIMITS)
+            settings[self._token_limit(key) if key in _TOKEN_LIMITS else key] = value
         self._settings = {
-            self._token_limit if key in _TOKEN_LIMITS else key: value
+            key: value
             for key, value in settings.items()
             if key not in _NOT_SETTINGS and value is not None
         }
@@ -59,6 +65,10 @@ class _ChatCompletions(DirectTransport):
         body["messages"] = list(map(self._written, body["messages"]))
         chat_completions.ask_for_usage(body, manner, self._model)
         return without_disabled(body, self._model)
+
+    def _token_limit(self, given_as: str) -> str:
+        """The server's name for it."""
+        return "max_tokens"
 
     def _own_settings(self) -> JsonObject:
         settings: JsonObject = self._model.asdict()
@@ -109,7 +119,10 @@ class _OnOpenAISdk(_ChatCompletions):
 
 class OpenAITransport(_OnOpenAISdk):
     traced_as = "openai"
-    _token_limit = "max_completion_tokens"
+
+    def _token_limit(self, given_as: str) -> str:
+        # OpenAI's models refuse the older name, and some other servers know no other.
+        return "max_completion_tokens" if is_openai_model(name_of(self._model)) else given_as
 
     def adapted(self, manner: Manner) -> Manner:
         return with_api_chosen(manner, self._model, self._settings)
@@ -132,7 +145,7 @@ class OpenAITransport(_OnOpenAISdk):
     def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
         if not manner.responses:
             return super()._exchange(body, manner)
-        defaults = NOTHING_STORED if manner.may_switch_api else {}
+        defaults = responses_defaults(manner)
         settings = without_disabled(applicable({**defaults, **self._settings}, body), self._model)
         sent = responses.written(body, settings) | dict(self._extra_body)
         return "/responses", sent, responses.Reader()
@@ -140,6 +153,9 @@ class OpenAITransport(_OnOpenAISdk):
 
 class AzureTransport(OpenAITransport):
     traced_as = "azure"
+
+    def _token_limit(self, given_as: str) -> str:
+        return "max_completion_tokens"
 
     def adapted(self, manner: Manner) -> Manner:
         # A deployment may be named after anything, and its API version may lack strict mode.
@@ -169,15 +185,14 @@ class DeepSeekTransport(_OnOpenAISdk):
 class GroqTransport(_ChatCompletions):
     traced_as = "groq"
 
-    def __init__(self, given: Unwrapped) -> None:
-        super().__init__(given)
-        host = self._model.groq_api_base or os.environ.get("GROQ_BASE_URL", "https://api.groq.com")
-        self._url = f"{host.rstrip('/')}/openai/v1"
-        self._source = urlsplit(host).netloc.rpartition("@")[2]
+    _source = "Groq"
 
     @staticmethod
     def suits(model: Any) -> bool:
-        return bool(model.groq_api_key) and type(model.async_client).__module__.startswith("groq.")
+        return hasattr(model.async_client, "with_streaming_response")
+
+    def retries_itself(self, started: bool) -> bool:
+        return not started and bool(self._model.max_retries)
 
     def attachments(self, manner: Manner) -> Collection[str]:
         return (*IMAGES, IMAGE_URL)
@@ -193,14 +208,20 @@ class GroqTransport(_ChatCompletions):
     def _is_streaming_off(self, request: JsonObject) -> bool:
         return "response_format" in request or super()._is_streaming_off(request)
 
-    def _client(self) -> AbstractAsyncContextManager[Any]:
-        return borrowed_client(self._model.http_async_client, self._model.http_client)
+    def _written(self, message: JsonObject) -> JsonObject:
+        return chat_completions.written(message, reasoning_key="reasoning")
 
-    async def _post(self, client: Any, path: str, content: bytes) -> Any:
-        model = self._model
-        key = {"Authorization": f"Bearer {model.groq_api_key.get_secret_value()}"}
-        headers = {**key, **(model.default_headers or {})}
-        return await self._post_to(client, self._url + path, content, headers, model.default_query)
+    @asynccontextmanager
+    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+        model, options = self._model, {**self._model.model_kwargs, **self._options}
+        request = {key: options[key] for key in _SDK_OPTIONS if key in options}
+        request |= {"model": body["model"], "messages": [], "extra_body": body}
+        if belongs_to_this_loop(model.async_client):
+            async with model.async_client.with_streaming_response.create(**request) as opened:
+                yield opened.http_response
+        else:
+            sending = model.client.with_streaming_response.create(**request)
+            yield read_in_thread((await call_function(sending.__enter__)).http_response)
 
 
 class MistralTransport(_ChatCompletions):

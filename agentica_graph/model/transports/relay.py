@@ -5,7 +5,7 @@ between it and the server, and keeps what LangChain would drop, complete or chok
 """
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable, Iterator
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from typing import Any
@@ -18,16 +18,16 @@ from pydantic_core import to_json
 from ...jsonvalue import JsonObject
 from ...schema.parsing import UnreadableArguments, parse_arguments
 from ..assembly import END, Assembly, completion_of
+from ..exchange import Reply, ToolCall
 from ..failures import ProviderError
 from ..manner import Manner
 from . import chat_completions, responses
-from .base import chunk_of, without_disabled
+from .base import chunk_of, fragment_of, without_disabled
 from .connections import client_of_openai_model, forwarded, passed_on
 from .direct import chunks_in
-from .openai_family import NOTHING_STORED, with_api_chosen
+from .openai_family import responses_defaults, with_api_chosen
 from .through_langchain import LangChainTransport
 
-_OUR_CALL = "relayed_"
 _EARLY_ENDS = (openai.LengthFinishReasonError, openai.ContentFilterFinishReasonError)
 
 
@@ -53,19 +53,26 @@ class RelayedTransport(LangChainTransport):
     def _needs_its_sync_client(self) -> bool:
         return False
 
+    def _call_options(self, options: JsonObject) -> JsonObject:
+        if "max_tokens" in options and isinstance(self._model, AzureChatOpenAI):
+            options["max_completion_tokens"] = options.pop("max_tokens")
+        return options
+
     async def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+        as_read = Assembly()
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(client_of_openai_model(self._model))
             relay = _Relay(client, stack, body, manner, self._model)
             chunks = self._chunks(self._model_behind(relay, manner), body, manner)
             try:
                 async for chunk in await stack.enter_async_context(aclosing(chunks)):
-                    yield _own_part(chunk) if relay.received else chunk
+                    yield chunk_of(content=as_read.add(chunk)) if relay.received else chunk
             except ProviderError as error:
                 if not error.is_any_of(_EARLY_ENDS):
                     raise
-        for chunk in relay.received:
-            yield _without_words(chunk)
+        if relay.received:
+            for chunk in relay.all_but_words(as_read.reply()):
+                yield chunk
 
     def _model_behind(self, relay: "_Relay", manner: Manner) -> Any:
         through = httpx2.AsyncClient(transport=relay)
@@ -88,6 +95,7 @@ class _Relay(httpx2.AsyncBaseTransport):
         self, client: Any, stack: AsyncExitStack, body: JsonObject, manner: Manner, model: Any
     ) -> None:
         self.received: list[JsonObject] = []
+        self._calls: list[ToolCall] = []
         self._client, self._stack = client, stack
         self._body, self._manner, self._model = body, manner, model
 
@@ -96,8 +104,8 @@ class _Relay(httpx2.AsyncBaseTransport):
         body, content = {}, await request.aread()
         if is_chat:
             content = to_json(body := self._completed(json.loads(content)))
-        elif request.url.path.endswith("/responses") and self._manner.may_switch_api:
-            content = to_json({**NOTHING_STORED, **json.loads(content)})
+        elif request.url.path.endswith("/responses"):
+            content = to_json({**responses_defaults(self._manner), **json.loads(content)})
         response = await self._client.send(forwarded(self._client, request, content), stream=True)
         self._stack.push_async_callback(response.aclose)
         if not (is_chat and response.is_success):
@@ -105,6 +113,23 @@ class _Relay(httpx2.AsyncBaseTransport):
         is_stream = bool(body.get("stream"))
         content_type = {"content-type": "text/event-stream" if is_stream else "application/json"}
         return passed_on(response, self._tidied(response, body, is_stream), **content_type)
+
+    def all_but_words(self, as_read: Reply) -> Iterator[JsonObject]:
+        """The rest of the reply as the server sent it, unless the class has changed its calls."""
+        is_changed = sorted(map(_gist, as_read.calls)) != sorted(map(_gist, self._calls))
+        yield chunk_of(as_read.finish_reason, as_read.usage)
+        for place, call in enumerate(as_read.calls if is_changed else ()):
+            fields = self._calls[place].vendor_fields if place < len(self._calls) else {}
+            yield chunk_of(
+                tool_calls=[fields | fragment_of(place, call.id, call.name, call.arguments)]
+            )
+        for chunk in self.received:
+            delta = _delta_in(chunk)
+            parts = content if isinstance(content := delta.get("content"), list) else ()
+            delta["content"] = [part for part in parts if part.get("type") != "text"]
+            if is_changed:
+                delta.pop("tool_calls", None)
+            yield chunk
 
     def _completed(self, body: JsonObject) -> JsonObject:
         """The request, with the provider's own fields back on its past messages."""
@@ -128,21 +153,20 @@ class _Relay(httpx2.AsyncBaseTransport):
         """The reply as OpenAI would have sent it: the words as they come, then whole calls."""
         about = {"id": "relayed", "created": 0, "model": body.get("model") or ""}
         assembly, self.received = Assembly(), []
-        async for chunks in chunks_in(response, chat_completions.read):
+        async for chunks in chunks_in(response, _read):
             for chunk in chunks:
                 self.received.append(chunk)
                 text = assembly.add(chunk)
                 if is_stream and chunk is not END:
                     delta = {**_delta_in(chunk), "role": "assistant", "content": text}
-                    yield _event(about, chunk_of(**delta | {"tool_calls": None}))
+                    yield _event({**about, **chunk}, chunk_of(**delta | {"tool_calls": None}))
         reply = assembly.reply()
-        calls = [
-            replace(call, id=f"{_OUR_CALL}{place}", arguments=_readable(call.arguments))
-            for place, call in enumerate(reply.calls)
+        self._calls = [
+            replace(call, arguments=_for_langchain(call.arguments)) for call in reply.calls
         ]
-        completion = completion_of(replace(reply, calls=calls))
+        completion = completion_of(replace(reply, calls=self._calls))
         if not is_stream:
-            yield to_json({**about, **completion})
+            yield to_json({**about, **_merged(self.received[0], completion)})
             return
         whole = completion["choices"][0]["message"].get("tool_calls", ())
         numbered = [{**call, "index": index} for index, call in enumerate(whole)]
@@ -154,28 +178,36 @@ def _event(about: JsonObject, chunk: JsonObject) -> bytes:
     return f"data: {json.dumps({**about, 'object': 'chat.completion.chunk', **chunk})}\n\n".encode()
 
 
-def _readable(arguments: str) -> str:
+def _read(chunk: Any, is_whole: bool) -> Iterable[JsonObject]:
+    is_wrapped = isinstance(chunk, dict) and not chunk.keys() & {"choices", "error", "object"}
+    return (chunk,) if is_wrapped else chat_completions.read(chunk, is_whole)
+
+
+def _merged(sent: JsonObject, tidy: JsonObject) -> JsonObject:
+    """A whole reply keeps the server's own fields, which the class may read."""
+    if "choices" not in sent:
+        return sent
+    choice = tidy["choices"][0]
+    message = {**_delta_in(sent), **choice["message"]}
+    return {**sent, **tidy, "choices": [{**sent["choices"][0], **choice, "message": message}]}
+
+
+def _for_langchain(arguments: str) -> str:
+    """It reports text that is no JSON as an invalid call, but raises on JSON that is no object."""
     try:
         parse_arguments(arguments)
     except UnreadableArguments:
-        return "{}"
+        return f"unreadable: {arguments}"
     return arguments.strip() or "{}"
 
 
-def _own_part(chunk: JsonObject) -> JsonObject:
-    """The words as the class gives them, and any calls that it found by itself."""
-    delta = _delta_in(chunk)
-    calls = [call for call in delta.get("tool_calls", ()) if _OUR_CALL not in (call["id"] or "")]
-    return chunk_of(content=delta.get("content"), tool_calls=calls)
+def _gist(call: ToolCall) -> tuple[str, str]:
+    try:
+        return call.name, json.dumps(parse_arguments(call.arguments))
+    except UnreadableArguments:
+        return call.name, call.arguments
 
 
 def _delta_in(chunk: JsonObject) -> JsonObject:
     choice = (chunk.get("choices") or [{}])[0]
     return choice.get("delta") or choice.get("message") or {}
-
-
-def _without_words(chunk: JsonObject) -> JsonObject:
-    delta = _delta_in(chunk)
-    parts = content if isinstance(content := delta.get("content"), list) else ()
-    delta["content"] = [part for part in parts if part.get("type") != "text"]
-    return chunk

@@ -29,8 +29,8 @@ def attachments(model: Any) -> tuple[str, ...]:
 
 def written(request: JsonObject, settings: Mapping[str, Any]) -> JsonObject:
     body = {key: value for key, value in settings.items() if key not in _NOT_TAKEN}
-    if limit := body.pop("max_completion_tokens", None):
-        body["max_output_tokens"] = limit
+    for key in body.keys() & {"max_tokens", "max_completion_tokens"}:
+        body["max_output_tokens"] = body.pop(key)
     if effort := body.pop("reasoning_effort", None):
         body["reasoning"] = {"effort": effort, **body.get("reasoning", {})}
     is_reasoning = body.get("reasoning", {}).get("effort") != "none"

@@ -17,13 +17,13 @@ from ...jsonvalue import JsonObject, dumps
 from ..endings import FINISHED, MALFORMED_CALL, ending_of
 from ..failures import ProviderError
 from ..manner import Manner
-from .base import Transport, applicable, chunk_of, fragment_of, usage_of
+from .base import ONLY_WITH_TOOLS, Transport, applicable, chunk_of, fragment_of, usage_of
 from .client_errors import raise_failure
 from .langchain_messages import refusal_in, stored_form, to_message
 
 _FINISH_KEYS = {"finish_reason", "normalized_finish_reason", "stop_reason", "stopReason"}
 _FINISH_KEYS |= {"done_reason", "status"}
-_BOUND_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
+_GIVE_A_REASON = ("anthropic", "deepseek", "google_genai", "groq", "mistralai", "openai", "xai")
 
 
 class LangChainTransport(Transport):
@@ -89,7 +89,7 @@ class LangChainTransport(Transport):
     ) -> AsyncGenerator[AIMessage]:
         options = applicable(self._options, body)
         options |= {key: body[key] for key in body if key == "response_format"}
-        choice = {key: options.pop(key) for key in _BOUND_WITH_TOOLS if key in options}
+        choice = {key: options.pop(key) for key in ONLY_WITH_TOOLS if key in options}
         changes: JsonObject = {} if body["stream"] else {"disable_streaming": True}
         if chat.output_version == "v1":  # its blocks lack some of what the provider sent
             changes["output_version"] = None
@@ -119,7 +119,7 @@ def _finish_reason(metadata: JsonObject, may_lack_one: bool) -> str | None:
         reasons.add(reason)
     if metadata.get("prompt_feedback", {}).get("block_reason"):
         reasons.add("content_filter")
-    always_gives_one = metadata.get("model_provider") in ("anthropic", "openai", "google_genai")
+    always_gives_one = metadata.get("model_provider") in _GIVE_A_REASON
     if always_gives_one and not (reasons or may_lack_one):
         return None
     if early := min(reasons & MALFORMED_CALL, default=None) or ending_of(reasons):
