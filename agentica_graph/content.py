@@ -146,7 +146,9 @@ def check_text_files(contents: Sequence[JsonObject], most_bytes: int | None) -> 
         if name := part.get("file", {}).get("name"):
             text = text_in(part)
             if text is None and str(media_type_of(part)).startswith("text/"):
-                raise ConfigurationError(f"{name!r} is not UTF-8 text. Save it as UTF-8.")
+                raise ConfigurationError(
+                    f"{name!r} is not UTF-8, or holds NUL bytes. Save it as UTF-8 text."
+                )
             if text and most_bytes and (size := len(text.encode())) > most_bytes:
                 raise ConfigurationError(
                     f"{name!r} holds {size:,} bytes of text, and a request at most {most_bytes:,}. "

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 _STYLES = {"ok": "green", "skipped": "dim", "wrong": "yellow", "failed": "red"}
 _MEANINGS = {
-    "wrong": "wrong: the provider took every request, and the model made a mistake. A larger model "
-    "may not.",
+    "wrong": "wrong: the provider took every request, and the model made a mistake. Try a larger "
+    "model. A small one that makes no calls may do better with --json-schema.",
     "failed": "failed: the provider refused a request. Its reason is above, with any known fix.",
 }
 
@@ -48,7 +48,7 @@ def doctor(
         else:
             vendor = vendor_from(stack, model, model_url, gguf, json_schema)
         first = vendor.endpoints()[0]
-        terminal.line(f"Trying {first.name or 'the model'} at {first.manner.provider}.\n")
+        terminal.line(f"Trying {first.name or 'the model'} ({first.manner.provider}).\n")
         outcomes = _play(vendor, terminal)
         _advise(vendor, outcomes, warnings, terminal)
     raise typer.Exit(int(not outcomes.isdisjoint(_MEANINGS)))

@@ -56,7 +56,7 @@ def test_a_text_file_reads_the_same_however_it_was_saved(tmp_path, name, encodin
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(ORDERS.encode("cp1252"), "Save it as UTF-8"), (b"7\n" * 300, "raise Limits")],
+    [(ORDERS.encode("cp1252"), "Save it as UTF-8 text"), (b"7\n" * 300, "raise Limits")],
 )
 def test_text_that_cannot_be_read_or_cannot_fit_is_refused_with_the_cause(content, cause):
     agent = MicroAgentica(ScriptedModel(), config=Config(limits=Limits(context_tokens=100)))
