@@ -16,7 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from agentica_graph import ConfigurationError, MicroAgentica, ModelError, Vendor
 from agentica_graph.testing import calls, says
 from tests.model.support import AMOUNT, DONE, Subclass, Trial, both_paths, both_ways, call, reply
-from tests.wire import ModelServer, completion, serving
+from tests.wire import ModelServer, completion, delta, serving
 
 KEY = "test-key-123"
 THOUGHT = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
@@ -197,6 +197,19 @@ def test_the_calls_that_run_are_those_that_a_subclass_gives(change, ran):
     with ModelServer(says("Paying.") | calls("pay", amount=5000), otherwise=DONE) as server:
         model = rewriting(change)(base_url=server.url, model="m", api_key=KEY)
         assert Trial(server, model, AMOUNT).say().ran == ran
+
+
+def test_a_broken_stream_shows_whatever_a_subclass_calls_its_provider():
+    class Renamed(Subclass):
+        async def _astream(self, *args, **options):
+            async for chunk in super()._astream(*args, **options):
+                chunk.message.response_metadata["model_provider"] = "ours"
+                yield chunk
+
+    broken = [delta(tool_calls=[{"index": 0, **call("")}])]
+    with ModelServer(broken, calls("pay", amount=7), DONE) as server:
+        model = Renamed(base_url=server.url, model="m", api_key=KEY)
+        assert Trial(server, model, {"type": "object"}).say().ran == [{"amount": 7}]
 
 
 def test_a_subclass_may_read_the_servers_own_fields():

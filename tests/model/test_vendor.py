@@ -129,9 +129,13 @@ async def test_the_request_limit_holds_until_a_stream_ends():
         [{"error": {"message": f"Wrong key {KEY} or gateway-secret"}}],
     ],
 )
-def test_an_error_that_echoes_a_key_does_not_pass_it_on(response):
+@pytest.mark.parametrize("given_to", ["vendor", "model"])
+def test_an_error_that_echoes_a_key_does_not_pass_it_on(response, given_to):
     options = {"extra_headers": {"X-Api-Key": "gateway-secret"}}
-    with trial(response, options=options) as one, pytest.raises(ModelError) as caught:
+    settings = (
+        {"options": options} if given_to == "vendor" else {"model": {"model_kwargs": options}}
+    )
+    with trial(response, **settings) as one, pytest.raises(ModelError) as caught:
         one.say()
     told = "".join(traceback.format_exception(caught.value)) + str(vars(caught.value))
     assert "Wrong key [redacted] or [redacted]" in told

@@ -22,7 +22,8 @@ class Transport:
         self._given = given
         self._model: Any = given.model
         self._options = given.options
-        tables = (given.options.get(key) for key in ("extra_headers", "extra_query"))
+        sources = (given.options, getattr(given.model, "model_kwargs", None) or {})
+        tables = (each.get(key) for each in sources for key in ("extra_headers", "extra_query"))
         self._secrets = secrets_of(given.model, *tables)
 
     @staticmethod

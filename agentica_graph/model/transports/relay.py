@@ -117,7 +117,8 @@ class _Relay(httpx2.AsyncBaseTransport):
     def all_but_words(self, as_read: Reply) -> Iterator[JsonObject]:
         """The rest of the reply as the server sent it, unless the class has changed its calls."""
         is_changed = sorted(map(_gist, as_read.calls)) != sorted(map(_gist, self._calls))
-        yield chunk_of(as_read.finish_reason, as_read.usage)
+        if not any("choices" in chunk for chunk in self.received):  # only the class can read it
+            yield chunk_of(as_read.finish_reason, as_read.usage)
         for place, call in enumerate(as_read.calls if is_changed else ()):
             fields = self._calls[place].vendor_fields if place < len(self._calls) else {}
             yield chunk_of(
