@@ -1,5 +1,6 @@
 """The code in the README and the manual runs, and their links lead somewhere."""
 
+import ast
 import re
 import sys
 import types
@@ -14,6 +15,8 @@ from tests.providers.support import calling
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[!.]*/README.md")])
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# These need a key, a server or the reader's own code, so they are not run.
+FRAGMENT = re.compile(r"^```py\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def name(page):
@@ -43,6 +46,15 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
             lines_before = "\n" * text.count("\n", 0, block.start(1))
             exec(compile(lines_before + block[1], str(page), "exec"), vars(module))
     assert not server.refusals
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if FRAGMENT.search(page.read_text())], ids=name
+)
+def test_the_fragments_on_a_page_compile_and_their_imports_exist(page):
+    for fragment in FRAGMENT.findall(page.read_text()):
+        compile(fragment, str(page), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        exec("\n".join(re.findall(r"^from agentica_graph\S* import .*", fragment, re.M)), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

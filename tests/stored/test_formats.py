@@ -7,7 +7,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from agentica_graph import ConfigurationError
 from agentica_graph.state import FORMAT
 from agentica_graph.testing import calls, says, selects
-from tests.office import saved, stacked
+from tests.office import executes, saved, stacked
 from tests.stored.conversation import CONFIG, FOLDER
 
 FORMATS = pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -27,6 +27,20 @@ def test_stored_checkpoints_open_whole_and_their_pause_goes_on(office, tmp_path,
         assert agent.token_usage.to_json() == saved_json(version)["token_usage"]
         assert agent.resume(approve=True).text == "Booked."
     assert office.ran == [("book_room", 4)]
+
+
+@FORMATS
+@pytest.mark.parametrize("way", ["resume", "message"])
+def test_a_stored_claim_keeps_its_call_from_running_again(office, tmp_path, version, way):
+    copy = shutil.copy(FOLDER / f"format-{version}" / "claimed.sqlite", tmp_path)
+    with SqliteSaver.from_conn_string(copy) as saver:
+        script = [says("Hello.")] * (way == "message")
+        agent = office.agent(*script, checkpointer=saver, thread_id="stored")
+        turn = agent.resume() if way == "resume" else agent.conversate("Hi")
+
+    mail, sms = executes(turn)
+    assert (mail.value, mail.unknown, sms.unknown, office.ran) == ("sent", False, True, [])
+    assert "Outcome unknown" in turn.text
 
 
 @FORMATS
