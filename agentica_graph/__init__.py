@@ -4,16 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .agent import Agentica, MicroAgentica
-    from .builder import GraphBuilder
-    from .config import Config, Limits
-    from .context import NodeContext
-    from .controllers.base import Controller
-    from .controllers.classes import ClassController, read_only
-    from .controllers.http import HttpController
-    from .controllers.mcp import McpController
-    from .controllers.per_run import FromContext
-    from .errors import (
+    from ._agent.agent import Agentica, MicroAgentica
+    from ._agent.build_graph import build_graph
+    from ._agent.locking import ThreadLock
+    from ._agent.turn import Turn
+    from ._base.errors import (
         AgenticaError,
         ConfigurationError,
         InvalidArguments,
@@ -21,47 +16,52 @@ if TYPE_CHECKING:
         OutcomeUnknown,
         ThreadBusy,
     )
-    from .graph import build_graph
-    from .locking import ThreadLock
-    from .model.failures import ProviderError
-    from .model.vendor import Vendor
-    from .operations import Operation, Result
-    from .restoring import restore
-    from .state import State, Update
-    from .turn import Turn
-    from .usage import TokenUsage
+    from ._data.config import Config, Limits
+    from ._data.operations import Operation, Result
+    from ._data.restoring import restore
+    from ._data.state import State, Update
+    from ._data.usage import TokenUsage
+    from ._graph.builder import GraphBuilder
+    from ._model.failures import ProviderError
+    from ._model.vendor import Vendor
+    from ._runtime.context import NodeContext
+    from .controllers.base import Controller
+    from .controllers.classes import ClassController, read_only
+    from .controllers.http import HttpController
+    from .controllers.mcp import McpController
+    from .controllers.per_run import FromContext
 
 # Each name is imported on first use, so a program pays only for the controllers that it has.
 _MODULES = {
-    "Agentica": "agent",
-    "AgenticaError": "errors",
+    "Agentica": "_agent.agent",
+    "AgenticaError": "_base.errors",
     "ClassController": "controllers.classes",
-    "Config": "config",
-    "ConfigurationError": "errors",
+    "Config": "_data.config",
+    "ConfigurationError": "_base.errors",
     "Controller": "controllers.base",
     "FromContext": "controllers.per_run",
-    "GraphBuilder": "builder",
+    "GraphBuilder": "_graph.builder",
     "HttpController": "controllers.http",
-    "InvalidArguments": "errors",
-    "Limits": "config",
+    "InvalidArguments": "_base.errors",
+    "Limits": "_data.config",
     "McpController": "controllers.mcp",
-    "MicroAgentica": "agent",
-    "ModelError": "errors",
-    "NodeContext": "context",
-    "Operation": "operations",
-    "OutcomeUnknown": "errors",
-    "ProviderError": "model.failures",
-    "Result": "operations",
-    "State": "state",
-    "ThreadBusy": "errors",
-    "ThreadLock": "locking",
-    "TokenUsage": "usage",
-    "Turn": "turn",
-    "Update": "state",
-    "Vendor": "model.vendor",
-    "build_graph": "graph",
+    "MicroAgentica": "_agent.agent",
+    "ModelError": "_base.errors",
+    "NodeContext": "_runtime.context",
+    "Operation": "_data.operations",
+    "OutcomeUnknown": "_base.errors",
+    "ProviderError": "_model.failures",
+    "Result": "_data.operations",
+    "State": "_data.state",
+    "ThreadBusy": "_base.errors",
+    "ThreadLock": "_agent.locking",
+    "TokenUsage": "_data.usage",
+    "Turn": "_agent.turn",
+    "Update": "_data.state",
+    "Vendor": "_model.vendor",
+    "build_graph": "_agent.build_graph",
     "read_only": "controllers.classes",
-    "restore": "restoring",
+    "restore": "_data.restoring",
 }
 
 __all__ = [

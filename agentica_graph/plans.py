@@ -6,8 +6,8 @@ from typing import Any, get_args
 from langgraph.graph import END, START
 
 from . import nodes, routing
-from .builder import GraphBuilder
-from .errors import ConfigurationError
+from ._base.errors import ConfigurationError
+from ._graph.builder import GraphBuilder
 
 __all__ = ["agentica", "micro"]
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from .histories import is_answer, this_turn, untold
-from .state import State
+from ._data.histories import is_answer, this_turn, untold
+from ._data.state import State
 
 __all__ = [
     "route_after_call",

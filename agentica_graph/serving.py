@@ -16,14 +16,14 @@ from langchain_core.runnables.config import set_config_context
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from .bindings import Bindings
-from .builder import GraphBuilder
-from .compiled import AgentGraph
-from .concurrency import call_function
-from .conversation import checked_input
-from .errors import AgenticaError, ConfigurationError, ThreadBusy
-from .locking import ThreadLock
-from .telemetry import turn_span
+from ._agent.conversation import checked_input
+from ._agent.locking import ThreadLock
+from ._base.concurrency import call_function
+from ._base.errors import AgenticaError, ConfigurationError, ThreadBusy
+from ._graph.builder import GraphBuilder
+from ._graph.compiled import AgentGraph
+from ._model.telemetry import turn_span
+from ._runtime.bindings import Bindings
 
 __all__ = ["served"]
 

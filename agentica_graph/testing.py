@@ -20,9 +20,9 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
-from .jsonvalue import JsonObject
-from .model import internal_tools
-from .usage import BYTES_PER_TOKEN
+from ._base.jsonvalue import JsonObject
+from ._data.usage import BYTES_PER_TOKEN
+from ._model import internal_tools
 
 __all__ = [
     "ScriptError",

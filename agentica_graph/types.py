@@ -1,9 +1,9 @@
 """The types of what the library hands over, for annotations and `isinstance`."""
 
-from .approval import PendingCall
-from .compiled import AgentGraph
-from .errors import ArgumentIssue
-from .events import (
+from ._agent.steps import Step, Steps
+from ._base.errors import ArgumentIssue
+from ._calls.approval import PendingCall
+from ._data.events import (
     CallEvent,
     DescribeEvent,
     EventType,
@@ -13,7 +13,7 @@ from .events import (
     TextEvent,
     ValidateEvent,
 )
-from .histories import (
+from ._data.histories import (
     AssistantMessage,
     Cancel,
     Describe,
@@ -25,9 +25,9 @@ from .histories import (
     SystemMessage,
     UserMessage,
 )
-from .model.exchange import Feedback, Reply, Tool, ToolCall
-from .state import Call
-from .steps import Step, Steps
+from ._data.state import Call
+from ._graph.compiled import AgentGraph
+from ._model.exchange import Feedback, Reply, Tool, ToolCall
 
 __all__ = [
     "AgentGraph",

@@ -19,8 +19,8 @@ from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
 
 from agentica_graph import Config, Controller, MicroAgentica, ModelError, Operation, Vendor
-from agentica_graph.histories import new_entry
-from agentica_graph.operations import tool_name
+from agentica_graph._data.histories import new_entry
+from agentica_graph._data.operations import tool_name
 
 from .bfcl_cases import CATEGORIES, category_of, is_right, load
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema_rs
 
 from agentica_graph import HttpController, Operation
-from agentica_graph.jsonvalue import dumps
+from agentica_graph._base.jsonvalue import dumps
 
 from .openapi_data import data_folder, documents
 

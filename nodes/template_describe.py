@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from agentica_graph import NodeContext, State, Update
-from agentica_graph.histories import Execute
+from agentica_graph.types import Execute
 
 
 def template_describe(templates: Mapping[str, str]) -> Callable[[State, NodeContext], Update]:

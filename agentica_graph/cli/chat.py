@@ -12,8 +12,8 @@ from .store import Database, Store
 from .terminal import Terminal, command
 
 if TYPE_CHECKING:
+    from .._model.vendor import Vendor
     from ..controllers.base import Controller
-    from ..model.vendor import Vendor
 
 _FUNCTIONS = "Functions"
 
@@ -123,8 +123,8 @@ def _talk(
     store: Store | None = None,
     thread_id: str | None = None,
 ) -> None:
-    from ..agent import Agentica
-    from ..config import Config
+    from .._agent.agent import Agentica
+    from .._data.config import Config
     from .dialogue import Dialogue
 
     config = Config(

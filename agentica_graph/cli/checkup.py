@@ -15,14 +15,14 @@ from typing import Any, NotRequired
 from langgraph.checkpoint.memory import InMemorySaver
 from typing_extensions import TypedDict
 
-from ..agent import Agentica
-from ..config import Config, Limits
+from .._agent.agent import Agentica
+from .._agent.turn import Turn
+from .._base.errors import InvalidArguments
+from .._base.jsonvalue import JsonObject, dumps
+from .._data.config import Config, Limits
+from .._data.histories import AssistantMessage
+from .._model.vendor import Vendor
 from ..controllers.classes import ClassController, read_only
-from ..errors import InvalidArguments
-from ..histories import AssistantMessage
-from ..jsonvalue import JsonObject, dumps
-from ..model.vendor import Vendor
-from ..turn import Turn
 
 BOOK = "Book the Aspen room for Ada Park. She has no phone."
 BOTH_CITIES = "What is the weather in Oslo, and in Lima?"

@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 
-from ..agent import Agentica
-from ..approval import Decision, PendingCall
-from ..errors import AgenticaError
-from ..events import JsonParseErrorEvent, TextEvent, ValidateEvent
-from ..histories import COMPLETED, Cancel, Execute
-from ..jsonvalue import dumps
-from ..model.budget import shortened
+from .._agent.agent import Agentica
+from .._base.errors import AgenticaError
+from .._base.jsonvalue import dumps
+from .._calls.approval import Decision, PendingCall
+from .._data.events import JsonParseErrorEvent, TextEvent, ValidateEvent
+from .._data.histories import COMPLETED, Cancel, Execute
+from .._model.budget import shortened
 from .store import Store
 from .terminal import Terminal
 

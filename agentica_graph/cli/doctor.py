@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import ConfigurationError, ModelError
+from .._base.errors import ConfigurationError, ModelError
 from .model_options import PANEL, Gguf, JsonSchema, Model, ModelUrl, vendor_from
 from .terminal import Terminal, command
 
 if TYPE_CHECKING:
-    from ..model.vendor import Vendor
+    from .._model.vendor import Vendor
 
 _STYLES = {"ok": "green", "skipped": "dim", "wrong": "yellow", "failed": "red"}
 _MEANINGS = {
@@ -37,7 +37,7 @@ def doctor(
     ] = None,
 ) -> None:
     """Try a model on a few harmless conversations, and say what works and what to set."""
-    from ..model.vendor import Calling, Vendor
+    from .._model.vendor import Calling, Vendor
     from .sources import named_object
 
     with command() as (terminal, stack), _collected_warnings() as warnings:
@@ -55,7 +55,7 @@ def doctor(
 
 
 def _play(vendor: "Vendor", terminal: Terminal) -> set[str]:
-    from ..usage import TokenUsage
+    from .._data.usage import TokenUsage
     from .checkup import CONVERSATIONS, Checkup, Mismatch
 
     outcomes, usage, last_failure = set(), TokenUsage(), None

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 
 
 def draw(

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 from .terminal import printable
 
 if TYPE_CHECKING:
-    from ..operations import Operation
+    from .._data.operations import Operation
 
 # Each model has its own tokenizer; this is the usual rule of thumb.
 CHARACTERS_PER_TOKEN = 4
@@ -74,7 +74,7 @@ def _find(name: str, operations: "Sequence[Operation]") -> "Operation":
 
 
 def _tool(operation: "Operation") -> dict[str, Any]:
-    from ..schema.dialects import shown
+    from .._schema.dialects import shown
 
     return {
         "name": operation.name,
@@ -84,7 +84,7 @@ def _tool(operation: "Operation") -> dict[str, Any]:
 
 
 def _summary(operation: "Operation") -> dict[str, Any]:
-    from ..jsonvalue import dumps
+    from .._base.jsonvalue import dumps
 
     return {
         "name": operation.name,

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from typer import Option
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 
 if TYPE_CHECKING:
-    from ..model.vendor import Calling, Vendor
+    from .._model.vendor import Calling, Vendor
 
 DEFAULT_MODEL = "gpt-6-luna"
 PANEL = "Model"
@@ -47,7 +47,7 @@ def vendor_from(
         from ..local import LocalModel
 
         return stack.enter_context(LocalModel(gguf))
-    from ..model.vendor import Vendor
+    from .._model.vendor import Vendor
 
     calling: Calling = "json_schema" if json_schema else "tools"
     # At a URL, a colon is part of the name, as in llama3:8b. So it is in OpenAI's fine-tunes.

@@ -12,8 +12,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from .._base.errors import ConfigurationError
 from ..controllers.base import Controller
-from ..errors import ConfigurationError
 
 
 def load(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import typer
 from platformdirs import user_data_path
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 from .terminal import Terminal, printable
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import typer
 from rich.console import Console
 
-from ..errors import AgenticaError
+from .._base.errors import AgenticaError
 
 # Control codes other than tab and newline, and the marks that reorder what is displayed.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

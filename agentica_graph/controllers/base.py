@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from ..concurrency import run_sync
-from ..errors import ConfigurationError
-from ..operations import Operation
+from .._base.concurrency import run_sync
+from .._base.errors import ConfigurationError
+from .._data.operations import Operation
 from .supplied import check_supply, with_supply
 
 

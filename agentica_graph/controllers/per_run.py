@@ -10,9 +10,9 @@ from uuid import UUID
 
 from pydantic import SecretStr
 
-from ..errors import ConfigurationError
-from ..jsonvalue import to_json
-from .redaction import is_secret
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import to_json
+from .._data.redaction import is_secret
 
 _run_context: ContextVar[Mapping[str, Any] | None] = ContextVar("run_context", default=None)
 

@@ -8,12 +8,12 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-from ..concurrency import call_function
-from ..errors import ArgumentIssue, ConfigurationError, InvalidArguments
-from ..jsonvalue import JsonObject, input_path, resolve_reference, to_json
-from ..operations import Operation
+from .._base.concurrency import call_function
+from .._base.errors import ArgumentIssue, ConfigurationError, InvalidArguments
+from .._base.jsonvalue import JsonObject, input_path, resolve_reference, to_json
+from .._data.operations import Operation
+from .._data.redaction import redact, redacting
 from .per_run import resolved, resolved_json, secrets_among
-from .redaction import redact, redacting
 
 Path = tuple[str, ...]
 

@@ -1,7 +1,7 @@
 """The part of the demo shop that is a plain Python class."""
 
 from .. import read_only
-from ..jsonvalue import JsonObject
+from .._base.jsonvalue import JsonObject
 
 
 class HelpDesk:

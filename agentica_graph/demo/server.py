@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import ValidationError, validate_call
 
-from ..jsonvalue import JsonObject
+from .._base.jsonvalue import JsonObject
 from .store import Refusal, Store
 
 DOCUMENT_PATH = "/openapi.yaml"

@@ -3,10 +3,10 @@
 import threading
 from typing import Self
 
+from .._base.errors import ConfigurationError
 from ..controllers.base import Controller
 from ..controllers.classes import ClassController
 from ..controllers.http import HttpController
-from ..errors import ConfigurationError
 from .help_desk import HelpDesk
 from .server import DOCUMENT_PATH, ShopServer
 from .store import Store

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from pydantic import PositiveInt
 
-from ..jsonvalue import JsonObject
+from .._base.jsonvalue import JsonObject
 from .catalogue import PRODUCTS, Product
 
 PAGE_SIZE = 3

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..errors import ArgumentIssue
-from ..jsonvalue import input_path
+from .._base.errors import ArgumentIssue
+from .._base.jsonvalue import input_path
 from .markup import Markup, joined, tag
 from .palette import RED
 from .widgets import block, clipped, coloured, json_text

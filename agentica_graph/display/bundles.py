@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..agent import Agentica
-from ..histories import Entry
-from ..operations import Operation
-from ..steps import Step
-from ..turn import Turn
-from ..usage import TokenUsage
+from .._agent.agent import Agentica
+from .._agent.steps import Step
+from .._agent.turn import Turn
+from .._data.histories import Entry
+from .._data.operations import Operation
+from .._data.usage import TokenUsage
 from .drawing import Drawing
 from .markup import Markup
 from .records import entries_table, operation_card, operations_table, usage_table

@@ -9,7 +9,7 @@ from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 
 from .. import nodes as built_in
-from ..builder import GraphBuilder
+from .._graph.builder import GraphBuilder
 
 Kind = Literal["terminal", "plain", "model", "effect", "fallback", "yours"]
 

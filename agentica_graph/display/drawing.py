@@ -6,7 +6,7 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 from .diagram import diagram_of
 from .markup import image
 from .mermaid import to_mermaid

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..content import text_of
-from ..jsonvalue import JsonObject
-from ..operations import Operation
-from ..usage import STAGES, TokenUsage, unreported_note
+from .._base.jsonvalue import JsonObject
+from .._data.content import text_of
+from .._data.operations import Operation
+from .._data.usage import STAGES, TokenUsage, unreported_note
 from .arguments import marked_arguments
 from .markup import Markup, joined, tag
 from .palette import GREEN, RED

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from langgraph.graph import END, START
 
-from ..jsonvalue import JsonObject
-from ..state import Call
-from ..turn import Turn
-from ..visit import Visit
+from .._agent.turn import Turn
+from .._base.jsonvalue import JsonObject
+from .._data.state import Call
+from .._runtime.visit import Visit
 from .arguments import marked_arguments
 from .diagram import Diagram, diagram_of
 from .markup import Markup, image, tag

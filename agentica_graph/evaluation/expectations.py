@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ..errors import ConfigurationError
-from ..jsonvalue import JsonObject, dumps
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject, dumps
 
 # The places of the calls that one way of meeting an expectation uses up.
 Match = frozenset[int]

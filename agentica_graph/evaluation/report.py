@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from ..histories import History
-from ..jsonvalue import JsonObject
-from ..usage import TokenUsage, unreported_note
+from .._base.jsonvalue import JsonObject
+from .._data.histories import History
+from .._data.usage import TokenUsage, unreported_note
 from .scenarios import Scenario
 
 _LONGEST_TEXT = 500

@@ -12,10 +12,10 @@ from contextlib import (
 from typing import Any
 from weakref import WeakSet
 
-from ..agent import Agentica
-from ..concurrency import background_loop, call_function, gather
-from ..errors import ConfigurationError
-from ..progress import progress_bar
+from .._agent.agent import Agentica
+from .._base.concurrency import background_loop, call_function, gather
+from .._base.errors import ConfigurationError
+from .._base.progress import progress_bar
 from .report import Report, Trial
 from .scenarios import Scenario
 from .trials import play

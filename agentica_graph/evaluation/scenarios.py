@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..content import UserContent, check_not_empty, text_of, to_contents
+from .._data.content import UserContent, check_not_empty, text_of, to_contents
 from .expectations import Expectation, expectation_of
 
 

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..agent import Agentica
-from ..approval import PendingCall
-from ..catalogue import no_such_function
+from .._agent.agent import Agentica
+from .._base.errors import ConfigurationError
+from .._calls.approval import PendingCall
+from .._calls.catalogue import no_such_function
+from .._data.histories import Execute, History, Select, turn_start, typed
+from .._data.usage import TokenUsage
 from ..controllers.per_run import using_context
-from ..errors import ConfigurationError
-from ..histories import Execute, History, Select, turn_start, typed
-from ..usage import TokenUsage
 from .expectations import Observed
 from .report import Trial
 from .scenarios import Message, Scenario

@@ -7,7 +7,7 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from rich.console import Console
 from rich.filesize import decimal
 
-from ..errors import ModelError
+from .._base.errors import ModelError
 from .convert import SOURCE_FILES, convert
 
 # Q8_0 takes 8.5 bits for each weight of 16.

@@ -15,9 +15,9 @@ from langchain_openai import ChatOpenAI
 from platformdirs import user_cache_path
 from pydantic import SecretStr
 
-from ..errors import ConfigurationError, ModelError
-from ..jsonvalue import JsonObject
-from ..model.vendor import Vendor
+from .._base.errors import ConfigurationError, ModelError
+from .._base.jsonvalue import JsonObject
+from .._model.vendor import Vendor
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

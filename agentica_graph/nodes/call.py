@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..context import NodeContext
-from ..histories import is_question, this_turn
-from ..model.exchange import Reply, Tool
-from ..model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
-from ..operations import Operation
+from .._data.histories import is_question, this_turn
+from .._data.operations import Operation
+from .._data.stack import difference, holds
+from .._data.state import State, Update
+from .._model.exchange import Reply, Tool
+from .._model.internal_tools import CANCEL_FUNCTIONS, REQUEST_FUNCTIONS
+from .._runtime.context import NodeContext
+from ..nodekit import read_need, read_picks
 from ..prompts import default_prompt
-from ..stack import difference, holds
-from ..state import State, Update
-from .picking import read_need, read_picks
 
 
 async def call(state: State, ctx: NodeContext) -> Update:

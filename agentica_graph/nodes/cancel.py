@@ -1,10 +1,10 @@
 """Drop pending functions that the user no longer wants."""
 
-from ..context import NodeContext
-from ..model.endings import CAUSES
-from ..model.internal_tools import CANCEL_FUNCTIONS
-from ..state import State, Update
-from .picking import ask_to_pick
+from .._data.state import State, Update
+from .._model.endings import CAUSES
+from .._model.internal_tools import CANCEL_FUNCTIONS
+from .._runtime.context import NodeContext
+from ..nodekit import ask_to_pick
 
 
 async def cancel(state: State, ctx: NodeContext) -> Update:

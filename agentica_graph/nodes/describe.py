@@ -1,7 +1,7 @@
 """Tell the user what the results mean."""
 
-from ..context import NodeContext
-from ..state import State, Update
+from .._data.state import State, Update
+from .._runtime.context import NodeContext
 
 
 async def describe(state: State, ctx: NodeContext) -> Update:

@@ -1,9 +1,9 @@
 """End a turn that cannot go on."""
 
-from ..context import NodeContext
-from ..histories import new_entry, this_turn
-from ..state import State, Update
-from ..summary import list_of_calls, spelt
+from .._calls.summary import list_of_calls, spelt
+from .._data.histories import new_entry, this_turn
+from .._data.state import State, Update
+from .._runtime.context import NodeContext
 
 
 async def give_up(state: State, ctx: NodeContext) -> Update:

@@ -1,8 +1,8 @@
 """The gate before the catalogue: small talk costs no function list."""
 
-from ..context import NodeContext
-from ..model.internal_tools import GET_FUNCTIONS
-from ..state import State, Update
+from .._data.state import State, Update
+from .._model.internal_tools import GET_FUNCTIONS
+from .._runtime.context import NodeContext
 
 
 async def initialize(state: State, ctx: NodeContext) -> Update:

@@ -5,17 +5,17 @@ import warnings
 from collections.abc import Sequence
 from weakref import WeakSet
 
-from ..catalogue import Controllers
-from ..concurrency import gather
-from ..context import NodeContext
-from ..jsonvalue import JsonObject
-from ..model.internal_tools import SELECT_FUNCTIONS
-from ..model.tool_calling import listing
-from ..operations import Operation
-from ..stack import difference
-from ..state import State, Update
-from ..usage import BYTES_PER_TOKEN
-from .picking import ask_to_pick
+from .._base.concurrency import gather
+from .._base.jsonvalue import JsonObject
+from .._calls.catalogue import Controllers
+from .._data.operations import Operation
+from .._data.stack import difference
+from .._data.state import State, Update
+from .._data.usage import BYTES_PER_TOKEN
+from .._model.internal_tools import SELECT_FUNCTIONS
+from .._model.tool_calling import listing
+from .._runtime.context import NodeContext
+from ..nodekit import ask_to_pick
 
 _VERY_MANY = 300
 

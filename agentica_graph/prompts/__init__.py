@@ -5,8 +5,8 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from ..errors import ConfigurationError
-from ..usage import STAGES
+from .._base.errors import ConfigurationError
+from .._data.usage import STAGES
 
 PROMPT_NAMES = ("common", *STAGES)
 

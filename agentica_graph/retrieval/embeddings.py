@@ -12,7 +12,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from tqdm import TqdmWarning
 
-from ..errors import AgenticaError, ConfigurationError, ModelError
+from .._base.errors import AgenticaError, ConfigurationError, ModelError
 
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _PACKAGES = ("huggingface_hub", "onnxruntime", "tokenizers")

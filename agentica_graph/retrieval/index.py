@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..operations import Operation
+from .._data.operations import Operation
 from .inputs import inputs_of
 from .lexical import LexicalIndex
 from .ranking import Ranking

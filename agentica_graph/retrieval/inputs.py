@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..jsonvalue import JsonObject
-from ..operations import Operation
+from .._base.jsonvalue import JsonObject
+from .._data.operations import Operation
 
 _HTTP_PARTS = ("query", "body")
 _UNTOLD_PARTS = ("headers", "cookies")

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ..operations import Operation
+from .._data.operations import Operation
 from .inputs import Input
 from .stores import Array
 from .words import terms

@@ -7,18 +7,18 @@ from itertools import chain
 
 from langchain_core.embeddings import Embeddings
 
-from ..catalogue import Catalogue
-from ..concurrency import call_function
-from ..context import NodeContext
-from ..errors import ConfigurationError
-from ..jsonvalue import JsonObject
-from ..model.exchange import Feedback, Reply, ToolCall
-from ..model.internal_tools import REQUEST_FUNCTIONS, SELECT_FUNCTIONS
-from ..nodes.picking import read_need, read_picks
+from .._base.concurrency import call_function
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject
+from .._calls.catalogue import Catalogue
+from .._data.operations import Operation
+from .._data.stack import difference
+from .._data.state import State, Update
+from .._model.exchange import Feedback, Reply, ToolCall
+from .._model.internal_tools import REQUEST_FUNCTIONS, SELECT_FUNCTIONS
+from .._runtime.context import NodeContext
+from ..nodekit import read_need, read_picks
 from ..nodes.select import concluded, select_among, situation
-from ..operations import Operation
-from ..stack import difference
-from ..state import State, Update
 from .index import Index
 from .shortlist import background, briefly, in_turns, stands_alone
 from .vectors import Cache, Vectors

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from langchain_core.embeddings import Embeddings
 
-from ..displayed import DisplayedList
-from ..errors import ConfigurationError
-from ..operations import Operation
+from .._base.displayed import DisplayedList
+from .._base.errors import ConfigurationError
+from .._data.operations import Operation
 from .index import Index
 from .vectors import Cache, Vectors
 

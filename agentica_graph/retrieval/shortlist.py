@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from typing import TypeVar
 
-from ..content import text_of
-from ..histories import is_answer, turn_start
-from ..jsonvalue import JsonObject
-from ..operations import Operation
+from .._base.jsonvalue import JsonObject
+from .._data.content import text_of
+from .._data.histories import is_answer, turn_start
+from .._data.operations import Operation
 from .words import gist, terms
 
 T = TypeVar("T")

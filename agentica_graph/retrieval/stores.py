@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from ..errors import ConfigurationError
+from .._base.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from psycopg import Connection

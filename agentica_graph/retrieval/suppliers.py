@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from ..operations import Operation
+from .._data.operations import Operation
 from .inputs import Input
 from .stores import Array
 from .words import gist, terms

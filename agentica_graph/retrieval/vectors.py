@@ -15,8 +15,8 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from platformdirs import user_cache_path
 
-from ..errors import ConfigurationError
-from ..progress import progress_bar
+from .._base.errors import ConfigurationError
+from .._base.progress import progress_bar
 from .embeddings import LocalEmbeddings, default_embeddings
 from .stores import Array, NoStore, Store, StoreError, file_store, postgres_store
 

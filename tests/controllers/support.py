@@ -3,7 +3,7 @@
 import time
 
 from agentica_graph import Agentica
-from agentica_graph.operations import tool_name
+from agentica_graph._data.operations import tool_name
 from agentica_graph.testing import ScriptedModel, calls, says, selects
 
 

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from pydantic import BaseModel, Field, SecretStr
 
-from agentica_graph.jsonvalue import MOST_ITEMS, to_json
+from agentica_graph._base.jsonvalue import MOST_ITEMS, to_json
 
 
 class Level(IntEnum):

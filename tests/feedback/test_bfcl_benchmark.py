@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agentica_graph.operations import tool_name
+from agentica_graph._data.operations import tool_name
 from agentica_graph.testing import calls, says
 from benchmarks import bfcl
 from benchmarks.bfcl_cases import CATEGORIES, category_of, is_right, load

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from agentica_graph import Config, Controller, MicroAgentica, Operation
-from agentica_graph.schema.validation import Validator
+from agentica_graph._schema.validation import Validator
 from agentica_graph.testing import ScriptedModel, calls, says
 from tests.model.support import DONE, INTEGER, TEXT, played, record
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentica_graph import Config, Controller, MicroAgentica, Operation
-from agentica_graph.schema.parsing import UnreadableArguments
-from agentica_graph.schema.repair import read_arguments, repaired
-from agentica_graph.schema.validation import Validator
+from agentica_graph._schema.parsing import UnreadableArguments
+from agentica_graph._schema.repair import read_arguments, repaired
+from agentica_graph._schema.validation import Validator
 from agentica_graph.testing import ScriptedModel, calls, says
 from tests.model.support import INTEGER, TEXT, played, record
 

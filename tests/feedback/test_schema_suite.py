@@ -2,8 +2,8 @@
 
 import json
 
-from agentica_graph.schema.dialects import shown
-from agentica_graph.schema.validation import Validator
+from agentica_graph._schema.dialects import shown
+from agentica_graph._schema.validation import Validator
 
 REMOTE = ("tree.json", "extendible-dynamic-ref.json", "detached-dynamicref.json")
 

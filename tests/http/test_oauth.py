@@ -8,7 +8,7 @@ import pytest
 from pydantic import SecretStr
 
 from agentica_graph import Agentica, ConfigurationError, FromContext, HttpController
-from agentica_graph.concurrency import run_sync
+from agentica_graph._base.concurrency import run_sync
 from agentica_graph.controllers.http import ClientCredentials, TokenRequestFailed, tokens
 from agentica_graph.controllers.per_run import using_context
 from agentica_graph.testing import ScriptedModel

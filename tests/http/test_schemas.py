@@ -1,6 +1,6 @@
 import pytest
 
-from agentica_graph.jsonvalue import dumps
+from agentica_graph._base.jsonvalue import dumps
 
 from .support import INTEGER, TEXT, Api, fits, posting, record, ref
 

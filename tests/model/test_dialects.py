@@ -9,10 +9,10 @@ import jsonschema_rs
 import pytest
 from pydantic import BaseModel, Field
 
-from agentica_graph.model.manner import dialect_for
-from agentica_graph.schema.dialects import shown
-from agentica_graph.schema.repair import repaired
-from agentica_graph.schema.validation import Validator
+from agentica_graph._model.manner import dialect_for
+from agentica_graph._schema.dialects import shown
+from agentica_graph._schema.repair import repaired
+from agentica_graph._schema.validation import Validator
 from tests.model.support import INTEGER, TEXT, record
 
 BASIC = {"type", "description", "enum", "properties", "required", "items", "anyOf", "format"}

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agentica_graph import Agentica, Config
-from agentica_graph.histories import new_entry
+from agentica_graph._data.histories import new_entry
 from agentica_graph.testing import calls, selects
 from tests.model.support import (
     AMOUNT,

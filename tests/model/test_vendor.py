@@ -11,7 +11,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_openai import ChatOpenAI
 
 from agentica_graph import ConfigurationError, MicroAgentica, ModelError, Vendor, build_graph
-from agentica_graph.model.failures import ProviderError, default_backoff
+from agentica_graph._model.failures import ProviderError, default_backoff
 from agentica_graph.testing import ScriptedModel, calls, says
 from tests.model.support import DONE, both_paths, played, refusal, trial
 from tests.wire import ModelServer, chunks_of, delta, serving

@@ -5,8 +5,8 @@ import base64
 import pytest
 
 from agentica_graph import Config, ConfigurationError, Limits, MicroAgentica, Vendor, build_graph
+from agentica_graph._data.histories import new_entry
 from agentica_graph.cli import checkup
-from agentica_graph.histories import new_entry
 from agentica_graph.testing import ScriptedModel, says
 from tests.model.support import DONE, refusal
 from tests.providers.servers.deepseek import DeepSeek

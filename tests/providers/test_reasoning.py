@@ -7,8 +7,8 @@ import pytest
 from langchain_openai import ChatOpenAI
 
 from agentica_graph import Agentica, Controller, MicroAgentica, Operation, Vendor
+from agentica_graph._data.histories import new_entry
 from agentica_graph.cli import checkup
-from agentica_graph.histories import new_entry
 from tests.model.support import Subclass
 from tests.providers.servers.anthropic import Anthropic
 from tests.providers.servers.base import KEY, Answer, Failure

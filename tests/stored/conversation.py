@@ -11,8 +11,8 @@ from pathlib import Path
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from agentica_graph._data.state import FORMAT
 from agentica_graph.cli.checkup import FIRST_CITY
-from agentica_graph.state import FORMAT
 from agentica_graph.testing import calls, says, selects
 from tests.office import Office, mails, saved
 from tests.providers.servers.base import Answer

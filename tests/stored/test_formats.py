@@ -5,7 +5,7 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from agentica_graph import ConfigurationError
-from agentica_graph.state import FORMAT
+from agentica_graph._data.state import FORMAT
 from agentica_graph.testing import calls, says, selects
 from tests.office import executes, saved, stacked
 from tests.stored.conversation import CONFIG, FOLDER

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mappi
 from functools import partial
 from typing import Any
 
-from ...concurrency import call_function
-from ...errors import ArgumentIssue, ConfigurationError, InvalidArguments
-from ...jsonvalue import MOST_ITEMS, JsonObject, drained
-from ...operations import Operation
+from ..._base.concurrency import call_function
+from ..._base.errors import ArgumentIssue, ConfigurationError, InvalidArguments
+from ..._base.jsonvalue import MOST_ITEMS, JsonObject, drained
+from ..._data.operations import Operation
 from ..base import Controller, chosen
 from .members import is_read_only, is_tool, members_of
 from .signatures import Signature

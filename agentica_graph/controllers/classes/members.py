@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial, partialmethod, singledispatchmethod
 from typing import Any, TypeVar
 
-from ...errors import ConfigurationError
+from ..._base.errors import ConfigurationError
 
 Function = TypeVar("Function")
 

@@ -12,9 +12,9 @@ from pydantic import GetCoreSchemaHandler, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ...errors import ArgumentIssue, InvalidArguments
-from ...jsonvalue import input_path, to_json
-from ..redaction import is_secret
+from ..._base.errors import ArgumentIssue, InvalidArguments
+from ..._base.jsonvalue import input_path, to_json
+from ..._data.redaction import is_secret
 
 
 class ArgumentSchemas(GenerateJsonSchema):

@@ -12,8 +12,8 @@ import pydantic_core
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject, to_json
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject, to_json
 from .docstrings import read_docstring
 from .members import namespace_of
 from .schemas import (

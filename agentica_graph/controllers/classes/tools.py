@@ -8,8 +8,8 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langsmith import tracing_context
 from pydantic import BaseModel, PydanticUserError, ValidationError
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
 from .schemas import ArgumentSchemas, refusal
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 from urllib.parse import parse_qs
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from . import media
 from .endpoints import Body, Endpoint, Parameter
 from .files import FILE_SCHEMA

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator
 from typing import Any
 
-from ...jsonvalue import JsonObject, dumps
+from ..._base.jsonvalue import JsonObject, dumps
 from . import media
 from .endpoints import Body
 from .files import File, is_file_object, read_file

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from .document import Document
 from .problems import Flaw, Problem, below
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from ...concurrency import call_function
-from ...errors import ArgumentIssue, ConfigurationError, InvalidArguments, OutcomeUnknown
-from ...jsonvalue import JsonObject, to_json
-from ...operations import Operation, Result
-from ..redaction import redact, redact_error
+from ..._base.concurrency import call_function
+from ..._base.errors import ArgumentIssue, ConfigurationError, InvalidArguments, OutcomeUnknown
+from ..._base.jsonvalue import JsonObject, to_json
+from ..._data.operations import Operation, Result
+from ..._data.redaction import redact, redact_error
 from .arguments import Arguments
 from .connection import Connection
 from .credentials import AUTHORIZATION, Credentials, Grant

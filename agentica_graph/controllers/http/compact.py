@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...jsonvalue import JsonObject, dumps
+from ..._base.jsonvalue import JsonObject, dumps
 from .subschemas import DEFS, descendants, map_children
 
 _SHOWN = frozenset(

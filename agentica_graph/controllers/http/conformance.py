@@ -17,8 +17,8 @@ from openapi_core.validation.request.exceptions import (
 )
 from werkzeug.datastructures import Headers, ImmutableMultiDict
 
-from ...errors import ArgumentIssue, ConfigurationError
-from ...jsonvalue import JsonObject, dumps
+from ..._base.errors import ArgumentIssue, ConfigurationError
+from ..._base.jsonvalue import JsonObject, dumps
 from . import media
 from .arguments import Arguments, slot
 from .bundle import Bundle

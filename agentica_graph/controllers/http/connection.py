@@ -8,8 +8,8 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
-from ...concurrency import LoopLocal, run_sync
-from ..redaction import is_secret, redact
+from ..._base.concurrency import LoopLocal, run_sync
+from ..._data.redaction import is_secret, redact
 from .arguments import Slot, slot
 from .credentials import AUTHORIZATION, Grant, spellings
 from .drafts import Draft, cookie_escaped

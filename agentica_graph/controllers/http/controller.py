@@ -8,9 +8,9 @@ from typing import Any
 import httpx
 from pydantic import SecretStr
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
-from ...operations import Operation, Result
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
+from ..._data.operations import Operation, Result
 from ..base import Controller
 from ..per_run import FromContext, resolved, secrets_among
 from .arguments import Arguments, query_slots

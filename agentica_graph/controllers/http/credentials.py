@@ -11,7 +11,7 @@ from uuid import UUID
 import httpx
 from pydantic import SecretStr
 
-from ...errors import ConfigurationError
+from ..._base.errors import ConfigurationError
 from ..per_run import FromContext, resolved, run_context, secrets_among
 from .arguments import Slot, slot
 from .document import Document

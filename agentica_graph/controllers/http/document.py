@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
 from .parsing import check_expansion, parse, plain_copy
 from .problems import Flaw, Problem, below
 from .sources import Location, Sources, shown, uri_of

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ...errors import ArgumentIssue, InvalidArguments
-from ...jsonvalue import JsonObject, dumps, input_path
+from ..._base.errors import ArgumentIssue, InvalidArguments
+from ..._base.jsonvalue import JsonObject, dumps, input_path
 from . import media
 from .arguments import Arguments, query_slots, slot
 from .bodies import encode_body, joined

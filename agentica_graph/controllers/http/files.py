@@ -4,7 +4,7 @@ import base64
 from dataclasses import dataclass
 from typing import Any
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from . import media
 from .styles import Unsendable, as_text
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from http import HTTPMethod
 
-from ...errors import ConfigurationError
-from ...operations import Operation
+from ..._base.errors import ConfigurationError
+from ..._data.operations import Operation
 
 _CHOICES_SHOWN = 40
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from ...jsonvalue import JsonObject
-from ...schema.walk import listed
+from ..._base.jsonvalue import JsonObject
+from ..._schema.walk import listed
 from .document import Document
 from .problems import Flaw, below
 from .subschemas import COMBINATIONS, UNIONS

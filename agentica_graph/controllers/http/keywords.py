@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from ...jsonvalue import JsonObject, dumps
+from ..._base.jsonvalue import JsonObject, dumps
 
 Report = Callable[[str, str], None]
 

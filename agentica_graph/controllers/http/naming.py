@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ...operations import tool_name, with_suffix
+from ..._data.operations import tool_name, with_suffix
 from .endpoints import Endpoint
 
 

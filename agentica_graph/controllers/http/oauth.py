@@ -8,8 +8,8 @@ from urllib.parse import urljoin
 import httpx
 from pydantic import SecretStr
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
 from ..per_run import FromContext
 from .document import Document
 from .problems import below

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from . import media
 from .document import Document
 from .endpoints import Body, Parameter, Style

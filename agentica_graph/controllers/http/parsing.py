@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml_rs
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from .problems import Flaw
 
 MAX_BYTES = 64 * 2**20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...errors import ConfigurationError
+from ..._base.errors import ConfigurationError
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
 from . import media, openapi3, swagger2
 from .document import Document
 from .endpoints import Endpoint, Parameter, Style

@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx
 
-from ...jsonvalue import JsonObject, to_json
-from ..redaction import is_secret
+from ..._base.jsonvalue import JsonObject, to_json
+from ..._data.redaction import is_secret
 from . import media
 
 # These speak to browsers and proxies, and would cost tokens in every result.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from .document import Document
 from .files import FILE_SCHEMA, describes_file
 from .inheritance import Inheritance, discriminating_property

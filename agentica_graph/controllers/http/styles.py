@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from ...jsonvalue import dumps
+from ..._base.jsonvalue import dumps
 from .endpoints import Style
 
 Escape = Callable[[str], str]

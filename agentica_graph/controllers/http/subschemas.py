@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 
 UNIONS = ("anyOf", "oneOf")
 COMBINATIONS = ("allOf", *UNIONS)

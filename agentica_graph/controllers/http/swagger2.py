@@ -1,6 +1,6 @@
 """The parts of an operation, as Swagger 2.0 declares them."""
 
-from ...jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject
 from . import media
 from .document import Document
 from .endpoints import Body, Parameter, Style

@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 import httpx
 
-from ...errors import AgenticaError
-from ...jsonvalue import JsonObject
-from ..redaction import redact
+from ..._base.errors import AgenticaError
+from ..._base.jsonvalue import JsonObject
+from ..._data.redaction import redact
 from .connection import CLIENT_DEFAULTS, Connection
 from .credentials import Grant, TokenRequest
 from .urls import origin, without_secrets

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from ...concurrency import has_waiting_caller
+from ..._base.concurrency import has_waiting_caller
 from .connection import Connection
 from .credentials import Grant, TokenRequest
 from .token_requests import TOKEN_SECONDS, Token, TokenRequestFailed, fetch_token

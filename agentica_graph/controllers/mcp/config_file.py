@@ -9,7 +9,7 @@ from typing import Any, Literal
 from mcp import StdioServerParameters
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from ...errors import ConfigurationError
+from ..._base.errors import ConfigurationError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}|\$\{input:[^}]*\}")
 

@@ -15,8 +15,8 @@ import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
 from mcp.types import CallToolResult, Tool
 
-from ...concurrency import background_loop
-from ...jsonvalue import JsonObject
+from ..._base.concurrency import background_loop
+from ..._base.jsonvalue import JsonObject
 from .endpoints import Endpoint, HttpEndpoint, Opening, logger
 from .tools import call_tool, list_tools, unanswered
 

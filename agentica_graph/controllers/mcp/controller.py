@@ -11,12 +11,12 @@ from typing import Any, Self
 from mcp import Client
 from mcp.types import Tool
 
-from ...concurrency import background_loop, running_loop
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
-from ...operations import Operation, Result
+from ..._base.concurrency import background_loop, running_loop
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
+from ..._data.operations import Operation, Result
+from ..._data.redaction import redact, redacting
 from ..base import Controller, chosen
-from ..redaction import redact, redacting
 from ..supplied import check_supply
 from .config_file import read_servers
 from .endpoints import Transport, endpoint_for, logger

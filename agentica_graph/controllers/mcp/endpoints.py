@@ -20,9 +20,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
 
-from ...errors import ConfigurationError
+from ..._base.errors import ConfigurationError
+from ..._data.redaction import redact
 from ..per_run import secrets_among
-from ..redaction import redact
 
 Transport = Literal["streamable-http", "sse"]
 

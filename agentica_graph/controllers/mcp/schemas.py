@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ...jsonvalue import JsonObject, resolve_reference
+from ..._base.jsonvalue import JsonObject, resolve_reference
 
 _SCHEMAS = {
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from mcp import Client
 from mcp.types import CallToolResult, Tool
 
-from ...concurrency import has_waiting_caller, run_in_background, running_loop
-from ...errors import ConfigurationError
-from ...jsonvalue import JsonObject
+from ..._base.concurrency import has_waiting_caller, run_in_background, running_loop
+from ..._base.errors import ConfigurationError
+from ..._base.jsonvalue import JsonObject
 from ..per_run import FromContext, resolved, secrets_among
 from .connection import Connection
 from .endpoints import Endpoint

@@ -10,9 +10,9 @@ from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError
 from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
-from ...errors import OutcomeUnknown
-from ...jsonvalue import JsonObject, dumps
-from ...operations import Operation, Result
+from ..._base.errors import OutcomeUnknown
+from ..._base.jsonvalue import JsonObject, dumps
+from ..._data.operations import Operation, Result
 from .schemas import parameters_of
 
 

@@ -1,0 +1,136 @@
+"""Run turns on one thread, safely: one at a time, and with a record of whatever ran."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from langgraph.graph import START
+from langgraph.types import Command, StateSnapshot
+
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import to_json
+from .._calls.approval import Decisions, check_decisions, pending_in
+from .._data.content import UserContent, text_of, to_contents
+from .._data.histories import typed
+from .._data.state import State
+from .._data.usage import TokenUsage
+from .._guards.receive import check_message
+from .._model.telemetry import turn_span
+from .._runtime.bindings import Bindings
+from .._runtime.visit import Run, running
+from .driver import Driver
+from .turn import Turn
+
+Context = Mapping[str, Any] | None
+
+
+class Conversation:
+    """The facade's work, written once for both drivers.
+
+    Args:
+        start: Saved histories and usage, written to the thread just before its first turn.
+    """
+
+    def __init__(self, start: State, bindings: Bindings) -> None:
+        self._bindings = bindings
+        self._start = start
+        self._last_seen: State = {}
+        self._last_interrupts: Any = ()
+        self.is_seen = False
+        # Stores the edits made to the latest step, if the turn is being stepped through.
+        self.store_edits: Callable[[Driver], Awaitable[None]] | None = None
+
+    async def send(self, driver: Driver, prompt: UserContent, context: Context) -> Turn:
+        input = checked_input(prompt, self._bindings)
+        async with driver.locked():
+            self.store_edits = None
+            await self.store_start(driver)
+            return await self._finish(driver, input, context)
+
+    async def resume(self, driver: Driver, approve: Decisions | None, context: Context) -> Turn:
+        async with driver.locked():
+            if self.store_edits:
+                await self.store_edits(driver)
+                self.store_edits = None
+            snapshot = await driver.snapshot()
+            if approve is not None:
+                check_decisions(approve, pending_in(snapshot.interrupts))
+            if approve is not None and approve != {}:
+                return await self._finish(driver, Command(resume=to_json(approve)), context)
+            if not snapshot.tasks:
+                return Turn([], [], driver.graph)
+            return await self._finish(driver, None, context)
+
+    async def advance(
+        self, driver: Driver, run: Run, input: Any, context: Context, **options: Any
+    ) -> Any:
+        """Run the graph. If that is interrupted among the calls, record those that were started."""
+        try:
+            with running(run), turn_span(driver.thread_id):
+                return await driver.run(input, context, **options)
+        except BaseException as error:
+            was_calling = run.visits and run.visits[-1].node == "execute"
+            is_interruption = isinstance(error, KeyboardInterrupt | asyncio.CancelledError)
+            if was_calling and is_interruption and (await driver.snapshot()).next == ("execute",):
+                with running(Run(recovering=True)):
+                    await driver.run(None, context, interrupt_after="*")
+            self.is_seen = False
+            if run.visits:
+                with suppress(Exception):  # the first error is the one to report
+                    await self.look(driver)
+            raise
+
+    async def store_start(self, driver: Driver) -> None:
+        if not any(self._start.values()):
+            return
+        if (await driver.snapshot()).values.get("histories"):
+            raise ConfigurationError(
+                f"Thread {driver.thread_id!r} already holds a conversation. To continue it, leave "
+                "out `histories` and `token_usage`; to start from those, use a new `thread_id`."
+            )
+        await driver.update(self._start, as_node=START)
+        self._start = {}
+
+    async def look(self, driver: Driver) -> StateSnapshot:
+        snapshot = await driver.snapshot()
+        self._see(snapshot.values, snapshot.interrupts)
+        return snapshot
+
+    def _see(self, state: Any, interrupts: Any) -> None:
+        self._last_seen, self._last_interrupts, self.is_seen = state, interrupts, True
+
+    @property
+    def state(self) -> State:
+        """The state when it was last seen."""
+        state: State = {"histories": [], "stack": [], "ready": False, "calls": []}
+        state.update(self._last_seen)
+        if not state["histories"]:
+            state.update(self._start)
+        state["token_usage"] = state.get("token_usage") or TokenUsage().to_json()
+        return state
+
+    @property
+    def pending(self) -> list[Any]:
+        return pending_in(self._last_interrupts)
+
+    async def _finish(self, driver: Driver, input: Any, context: Context) -> Turn:
+        run = Run()
+        output = await self.advance(driver, run, input, context)
+        self._see(output.value, output.interrupts)
+        if output.interrupts and not self.pending:
+            raise ConfigurationError(
+                "A node called `interrupt()`, which `resume` cannot answer. Answer it through "
+                "`agent.graph` with `Command(resume=...)`, or ask the user with `ctx.reply(...)`."
+            )
+        histories = output.value["histories"]
+        start = len(run.visits[0].state["histories"] if run.visits else histories)
+        paused_at = tuple(visit.node for visit in run.visits[-1:] if output.interrupts)
+        return Turn(typed(histories, start), run.visits, driver.graph, self.pending, paused_at)
+
+
+def checked_input(prompt: UserContent, bindings: Bindings) -> State:
+    """Refuse a bad message before it can disturb a paused turn."""
+    contents = to_contents(prompt)
+    check_message(contents, bindings)
+    return {"prompt": text_of(contents) if isinstance(prompt, str) else contents}

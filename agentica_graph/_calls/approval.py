@@ -1,0 +1,89 @@
+"""Calls that wait for a person, and that person's decisions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from .._base.concurrency import wants_second_argument
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject
+from .._data.config import Config
+from .._data.histories import OperationRef, Record
+from .._data.operations import Operation
+from .._data.state import Call
+from .._schema.parsing import parse_arguments
+from .ledger import fingerprint
+
+Decision = bool | str | Mapping[str, Any]
+Decisions = bool | Mapping[str, Decision]
+
+
+class PendingCall(Record):
+    """A valid call that runs once it is approved."""
+
+    id: str
+    operation: OperationRef
+    arguments: JsonObject
+
+    @property
+    def name(self) -> str:
+        return self.operation.name
+
+    def __repr__(self) -> str:
+        return f"<pending {self.name}({self.arguments!r})>"
+
+    __str__ = __repr__
+
+
+def approved(call: Call) -> Call:
+    return {**call, "approved": fingerprint(call)}
+
+
+def is_waiting(call: Call, config: Config) -> bool:
+    """Approval is given to these very arguments, so any change to them takes it away."""
+    is_ready = call["status"] == "valid" and config.approve is not None
+    return is_ready and call.get("approved") != fingerprint(call)
+
+
+def screened(call: Call, operation: Operation | None, config: Config) -> Call:
+    """The call as approved, if the policy lets it through.
+
+    The policy is asked before a pause and never after, so it cannot overrule a person's refusal.
+    """
+    if operation is None or not is_waiting(call, config):
+        return call
+    if not callable(config.approve):
+        return approved(call) if operation.read_only else call
+    given = (operation, parse_arguments(call["arguments"]))
+    takes_arguments = wants_second_argument(config.approve, "arguments")
+    return call if config.approve(*given[: 1 + takes_arguments]) else approved(call)
+
+
+def pending_in(interrupts: Sequence[Interrupt]) -> list[PendingCall]:
+    return [
+        PendingCall.model_validate(call)
+        for interrupt in interrupts
+        if isinstance(interrupt.value, dict)
+        for call in interrupt.value.get("pending", ())
+    ]
+
+
+def check_decisions(decisions: object, pending: Sequence[PendingCall]) -> None:
+    if not pending:
+        raise ConfigurationError("No call is waiting for approval. See `agent.pending`.")
+    if isinstance(decisions, bool):
+        return
+    if not isinstance(decisions, Mapping):
+        raise ConfigurationError(
+            f"approve= takes True, False, or a decision for each call id, not {decisions!r}."
+        )
+    ids = [call.id for call in pending]
+    for call_id, decision in decisions.items():
+        if call_id not in ids:
+            raise ConfigurationError(f"No call {call_id!r} is waiting. The waiting ids are {ids}.")
+        if not isinstance(decision, bool | str | Mapping):
+            raise ConfigurationError(
+                "A decision is True, False, a reason for refusing, or a dict of new arguments, "
+                f"not {decision!r}."
+            )

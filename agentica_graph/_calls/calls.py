@@ -1,0 +1,137 @@
+"""A call's way from the model's text to a function: proposed, refused, corrected."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from .._base.errors import ArgumentIssue
+from .._base.jsonvalue import JsonObject, dumps, to_json
+from .._data.histories import new_id
+from .._data.state import Attempt, Call
+from .._model.exchange import Feedback, ToolCall
+from .._schema.parsing import storable
+from .._schema.wording import clipped
+
+_MOST_ALIKE = 3
+
+
+def new_call(written: ToolCall, assistant: JsonObject) -> Call:
+    call_id = new_id()
+    is_whole = written.arguments.strip() and not written.cut_off
+    call: Call = {
+        "id": call_id,
+        "call_id": to_json(written.id) or call_id.replace("-", "")[:9],
+        "reply_id": "",
+        "name": to_json(written.name),
+        "arguments": storable(written.arguments) if is_whole else to_json(written.arguments),
+        "status": "proposed",
+        "attempts": [],
+    }
+    if written.cut_off:
+        call["cut_off"] = True
+    if written.flaw:
+        call["flaw"] = to_json(written.flaw)
+    if written.vendor_fields:
+        call["vendor_fields"] = written.vendor_fields
+    if assistant:
+        call["assistant"] = assistant
+    return call
+
+
+def corrected(call: Call, written: ToolCall, assistant: JsonObject) -> Call:
+    """The same call, as the model wrote it at its next attempt."""
+    new = new_call(written, assistant)
+    return {**new, "id": call["id"], "reply_id": call["reply_id"], "attempts": call["attempts"]}
+
+
+def refused(
+    call: Call, error: str, message: str, errors: Sequence[ArgumentIssue] = (), *, retry: int
+) -> Call:
+    """Count a failed attempt. The call awaits a correction if any attempts are left."""
+    attempt: Attempt = {
+        "name": call["name"],
+        "arguments": call["arguments"],
+        "call_id": call["call_id"],
+        "error": error,
+        "message": to_json(message),
+        "errors": to_json(errors),
+    }
+    if "vendor_fields" in call:
+        attempt["vendor_fields"] = call["vendor_fields"]
+    if "assistant" in call:
+        attempt["assistant"] = call["assistant"]
+    attempts = [*call["attempts"], attempt]
+    return {
+        **call,
+        "attempts": attempts,
+        "status": "invalid" if len(attempts) < retry else "failed",
+    }
+
+
+def question_in(calls: Sequence[Call]) -> str:
+    """What the model asked the user in place of correcting calls."""
+    questions = (call["question"] for call in calls if call["status"] == "asked")
+    return "\n\n".join(dict.fromkeys(questions))
+
+
+def raw_text(arguments: JsonObject | str) -> str:
+    return arguments if isinstance(arguments, str) else dumps(arguments)
+
+
+def feedback_on(attempts: Sequence[Attempt], *, has_siblings: bool = False) -> list[Feedback]:
+    """What the model is told about each failed attempt. Only the last has advice."""
+    feedback, seen = [], set[tuple[str, str]]()
+    for attempt in attempts:
+        mistakes = {(each["path"], each["expected"]) for each in attempt["errors"]}
+        mistakes = mistakes or {("", attempt["message"])}
+        lines = [attempt["message"], *_error_lines(attempt["errors"], seen)]
+        if attempt["error"] == "JsonParseError":
+            lines.append(f"You wrote: {clipped(raw_text(attempt['arguments']))}")
+        if attempt is attempts[-1]:
+            lines += _advice(is_repeated=bool(mistakes & seen), has_siblings=has_siblings)
+        seen |= mistakes
+        call = ToolCall(
+            attempt["name"],
+            raw_text(attempt["arguments"]),
+            attempt["call_id"],
+            vendor_fields=attempt.get("vendor_fields", {}),
+        )
+        feedback.append(Feedback(call, "\n".join(lines), attempt.get("assistant", {})))
+    return feedback
+
+
+def _error_lines(errors: Sequence[ArgumentIssue], seen: set[tuple[str, str]]) -> Iterator[str]:
+    """A line for each error, but where many items of a list share one, the rest are counted."""
+    counts = Counter[tuple[str, str]]()
+    for error in errors:
+        kind = (re.sub(r"\[\d+\]", "[*]", error["path"]), error["expected"])
+        counts[kind] += 1
+        if counts[kind] <= _MOST_ALIKE:
+            given = f"; got {clipped(dumps(error['value']))}" if "value" in error else ""
+            again = " (again)" if (error["path"], error["expected"]) in seen else ""
+            yield f"- {error['path']}: expected {error['expected']}{given}{again}"
+    for (path, expected), count in counts.items():
+        if count > _MOST_ALIKE:
+            yield f"- {path}: expected {expected}, in {count - _MOST_ALIKE} more places"
+
+
+def _advice(*, is_repeated: bool, has_siblings: bool) -> Iterator[str]:
+    if is_repeated:
+        yield "You have made this mistake before, so do not send the same again."
+    if has_siblings:
+        yield "Your other calls are taken care of: repeat only this one."
+    yield "Call again with this fixed. If a value is not known, ask the user; never invent one."
+
+
+def failure_of(call: Call) -> JsonObject:
+    """The value of a call that never ran, in Agentica's shape."""
+    attempts, last = len(call["attempts"]), call["attempts"][-1]
+    counted = f"{attempts} attempt{'s' if attempts > 1 else ''}"
+    failure = {"name": last["error"], "message": f"Gave up after {counted}. {last['message']}"}
+    if last["error"] == "JsonParseError":
+        return {
+            **failure,
+            "arguments": raw_text(last["arguments"]),
+            "errorMessage": last["message"],
+        }
+    return {**failure, "errors": last["errors"]}

@@ -1,0 +1,90 @@
+"""The record that makes a call run at most once, whenever the process may die.
+
+A call is claimed before it runs, and its outcome is stored beside the claim. Both live in the
+thread's own checkpointer, under a namespace of their own, so there is no table to set up and
+`delete_thread` removes them. Savers keep the first write for a key, which makes a claim atomic.
+"""
+
+import asyncio
+import json
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.checkpoint.memory import InMemorySaver
+
+from .._base.concurrency import call_function
+from .._base.jsonvalue import JsonObject
+from .._data.state import Call
+from .saver import current_saver
+
+_NAMESPACE = "agentica_graph_calls"
+
+
+@dataclass
+class Claim:
+    """`is_mine` if this attempt made it. Otherwise `outcome` is how the other ended, if known."""
+
+    is_mine: bool
+    outcome: JsonObject | None = None
+
+
+def fingerprint(call: Call) -> str:
+    """The same for the same attempt at the same call, and for no other."""
+    what = [call["id"], len(call["attempts"]), call["name"], call["arguments"]]
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(what, sort_keys=True)))
+
+
+class Ledger:
+    """The claims of the running graph's thread. Without a checkpointer it remembers nothing."""
+
+    def __init__(self, *, sync: bool) -> None:
+        self._place = current_saver()
+        self._sync = sync
+
+    async def find(self, call: Call) -> Claim | None:
+        writes = await self._writes(call)
+        return Claim(False, writes.get("outcome")) if writes else None
+
+    async def claim(self, call: Call) -> Claim:
+        if self._place is None:
+            return Claim(True)
+        nonce, config = uuid.uuid4().hex, self._config(call)
+        checkpoint = empty_checkpoint()
+        checkpoint["id"] = config["configurable"].pop("checkpoint_id")
+        await self._use("put", config, checkpoint, {"source": "update", "step": -1}, {})
+        await self._write(call, "claim", nonce)
+        writes = await self._writes(call)
+        return Claim(writes["claim"] == nonce, writes.get("outcome"))
+
+    async def store(self, call: Call, outcome: JsonObject) -> None:
+        if self._place is None:
+            return
+        # The function has run: this is finished even if the turn is cancelled meanwhile.
+        storing = asyncio.ensure_future(self._write(call, "outcome", outcome))
+        try:
+            await asyncio.shield(storing)
+        except asyncio.CancelledError:
+            await storing
+            raise
+
+    async def _write(self, call: Call, key: str, value: object) -> None:
+        await self._use("put_writes", self._config(call), [(key, value)], key)
+
+    async def _writes(self, call: Call) -> JsonObject:
+        found = await self._use("get_tuple", self._config(call)) if self._place else None
+        return {key: value for _, key, value in (found and found.pending_writes) or ()}
+
+    def _config(self, call: Call) -> RunnableConfig:
+        assert self._place is not None
+        place = {"thread_id": self._place[1], "checkpoint_ns": _NAMESPACE}
+        return {"configurable": {**place, "checkpoint_id": fingerprint(call)}}
+
+    async def _use(self, method: str, *arguments: object) -> Any:
+        assert self._place is not None
+        saver: BaseCheckpointSaver[Any] = self._place[0]
+        if self._sync and type(saver) is not InMemorySaver:
+            return await call_function(getattr(saver, method), *arguments)
+        return await getattr(saver, f"a{method}")(*arguments)

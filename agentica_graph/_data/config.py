@@ -1,0 +1,148 @@
+"""How an agent behaves."""
+
+import locale
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import tzlocal
+
+from .._base.concurrency import is_async
+from .._base.errors import ConfigurationError
+from ..prompts import PROMPT_NAMES, read_pack
+
+Prompt = str | Callable[[Sequence[Any]], str]
+
+
+def system_locale() -> str:
+    """The system's locale as a language tag, or en-US where it names no language."""
+    names = [os.environ.get(variable) for variable in ("LC_ALL", "LC_MESSAGES", "LANG")]
+    name = next(filter(None, names), None) or locale.getlocale()[0] or "C"
+    language = re.split(r"[.@]", name)[0]
+    return "en-US" if language in ("C", "POSIX") else language.replace("_", "-")
+
+
+def system_timezone() -> str:
+    try:
+        name = tzlocal.get_localzone_name() or "UTC"
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError):
+        return "UTC"
+    return name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Bounds. Reaching one of the first four ends the turn, with a message on what was done.
+
+    Attributes:
+        rounds: Rounds of calls in a turn.
+        requests: Model requests in a turn.
+        tokens: No request is begun once a turn has spent this many tokens.
+        call_seconds: How long one call may take.
+        result_bytes: A larger result is shortened for the model.
+        stored_bytes: A larger result is shortened in the histories too.
+        context_tokens: How much of the conversation a request holds, at four bytes a token.
+    """
+
+    rounds: int = 25
+    requests: int = 200
+    tokens: int | None = None
+    call_seconds: float | None = 300
+    result_bytes: int = 20_000
+    stored_bytes: int = 20_000_000
+    context_tokens: int | None = 100_000
+
+    def __post_init__(self) -> None:
+        for name, least in (
+            ("rounds", 1),
+            ("requests", 1),
+            ("result_bytes", 400),
+            ("stored_bytes", 400),
+        ):
+            _check_count(f"Limits.{name}", getattr(self, name), least)
+        for name in ("tokens", "call_seconds", "context_tokens"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and value > 0):
+                raise ConfigurationError(f"Limits.{name} must be above 0, or None, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Settings of an agent.
+
+    Attributes:
+        locale: The language to answer in, such as "ko-KR". By default the system's.
+        timezone: An IANA name, such as "Asia/Seoul". By default the system's.
+        retry: Attempts at a call's arguments, in all. 0 and 1 mean no correction.
+        capacity: The most functions that one `select` request lists. More are split into groups.
+        eliticism: Whether one more request chooses among the picks of the groups.
+        until_done: Whether results go back to `call` until the model answers.
+        approve: Which calls pause for a person: "writes" for all that are not known to only read,
+            or those for which `approve(operation)` or `approve(operation, arguments)` is true.
+        concurrent_calls: Whether the calls of one reply run together, or one after another.
+            With `calling="json_schema"` they always run in order.
+        correct_http_errors: Whether an HTTP 400 or 422 gives the model another attempt.
+        error_text: Words a function's exception, for the model and the histories.
+        prompts: System prompts by agent, plus "common": each a text or a function of the
+            histories. Or a folder of Markdown files with those names.
+    """
+
+    locale: str = field(default_factory=system_locale)
+    timezone: str = field(default_factory=system_timezone)
+    retry: int = 3
+    capacity: int = 100
+    eliticism: bool = True
+    until_done: bool = False
+    approve: Literal["writes"] | Callable[..., bool] | None = None
+    concurrent_calls: bool = True
+    correct_http_errors: bool = True
+    error_text: Callable[[BaseException], str] = str
+    prompts: Mapping[str, Prompt] | str | os.PathLike[str] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+
+    def __post_init__(self) -> None:
+        _check_count("retry", self.retry, least=0)
+        _check_count("capacity", self.capacity, least=1)
+        _check_timezone(self.timezone)
+        if self.approve not in (None, "writes") and not callable(self.approve):
+            raise ConfigurationError(
+                f"approve must be 'writes', a predicate or None, not {self.approve!r}."
+            )
+        if is_async(self.approve) or is_async(self.error_text) or not callable(self.error_text):
+            raise ConfigurationError("approve and error_text take plain functions, not async ones.")
+        if not isinstance(self.limits, Limits):
+            raise ConfigurationError(f"Pass limits=Limits(...), not {self.limits!r}.")
+        prompts = self.prompts if isinstance(self.prompts, Mapping) else read_pack(self.prompts)
+        _check_prompts(prompts)
+        object.__setattr__(self, "prompts", dict(prompts))
+
+
+def _check_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or value < least:
+        raise ConfigurationError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+
+def _check_timezone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
+        raise ConfigurationError(
+            f"There is no time zone {name!r}. Use an IANA name, such as 'Asia/Seoul' or 'UTC'."
+        ) from None
+
+
+def _check_prompts(prompts: Mapping[str, Prompt]) -> None:
+    for name, prompt in prompts.items():
+        if name not in PROMPT_NAMES:
+            hint = " Agentica's 'execute' prompt is 'call' here." if name == "execute" else ""
+            raise ConfigurationError(
+                f"There is no {name!r} prompt. Choose from {', '.join(PROMPT_NAMES)}.{hint}"
+            )
+        if not isinstance(prompt, str) and not callable(prompt):
+            raise ConfigurationError(
+                f"The {name!r} prompt must be a text or a function of the histories."
+            )

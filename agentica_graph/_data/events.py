@@ -1,0 +1,179 @@
+"""What an agent reports while it works, under Agentica's names.
+
+`userMessage`, `select`, `cancel` and `execute` events are the histories of those names.
+"""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Literal
+
+from .._base.concurrency import running_loop
+from .._base.jsonvalue import JsonObject
+from .histories import Cancel, Entry, Execute, OperationRef, Select, UserMessage
+from .usage import Stage
+
+EventType = Literal[
+    "userMessage",
+    "assistantMessage",
+    "text",
+    "initialize",
+    "select",
+    "cancel",
+    "call",
+    "validate",
+    "jsonParseError",
+    "execute",
+    "describe",
+    "request",
+    "response",
+]
+
+
+class TextStream:
+    """Text as it arrives, for `for` or `async for`. Every reader starts at the beginning."""
+
+    def __init__(self) -> None:
+        self.chunks: list[str] = []
+        self.done = False
+        self._loop = asyncio.get_running_loop()
+        self._for_threads = threading.Condition()
+        self._for_tasks = asyncio.Event()
+
+    def write(self, chunk: str, *, last: bool = False) -> None:
+        with self._for_threads:
+            if chunk:
+                self.chunks.append(chunk)
+            self.done = last
+            self._for_threads.notify_all()
+        self._for_tasks.set()
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether this thread may block for the rest without holding up the writer."""
+        return self.done or running_loop() is not self._loop
+
+    def __iter__(self) -> Iterator[str]:
+        if not self.can_wait:
+            raise RuntimeError("In an async listener, use `async for` or `await event.ajoin()`.")
+        read = 0
+        while True:
+            with self._for_threads:
+                while read == len(self.chunks) and not self.done:
+                    self._for_threads.wait()
+            if read == len(self.chunks):
+                return
+            yield self.chunks[read]
+            read += 1
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        read = 0
+        while read < len(self.chunks) or not self.done:
+            if read < len(self.chunks):
+                yield self.chunks[read]
+                read += 1
+            else:
+                self._for_tasks.clear()
+                await self._for_tasks.wait()
+
+
+class TextEvent(Entry):
+    """A message, emitted with its first words: `assistantMessage`, or `text` for either role.
+
+    `text` and `to_json()` wait for the end in a plain listener. In an async one they give what
+    has arrived, so await `ajoin()` first.
+    """
+
+    _stream: TextStream
+
+    @classmethod
+    def of(cls, event: JsonObject, stream: TextStream) -> "TextEvent":
+        typed = cls.model_validate(
+            {key: event[key] for key in event if key not in ("text", "done")}
+        )
+        typed._stream = stream
+        return typed
+
+    @property
+    def stream(self) -> TextStream:
+        return self._stream
+
+    @property
+    def done(self) -> bool:
+        return self._stream.done
+
+    @property
+    def text(self) -> str:
+        return self.join() if self._stream.can_wait else "".join(self._stream.chunks)
+
+    def join(self) -> str:
+        return "".join(self._stream)
+
+    async def ajoin(self) -> str:
+        return "".join([chunk async for chunk in self._stream])
+
+    def to_json(self) -> JsonObject:
+        return {**super().to_json(), "text": self.text, "done": self.done}
+
+
+class DescribeEvent(TextEvent):
+    executes: list[Execute]
+
+
+class CallEvent(Entry):
+    """An attempt at a call, before it is checked. A listener may change its `arguments`."""
+
+    operation: OperationRef
+    arguments: JsonObject
+
+
+class ValidateEvent(Entry):
+    """An attempt that was refused. `result` is `{success, data, errors}`; `life` more are left."""
+
+    call_id: str
+    operation: OperationRef
+    result: JsonObject
+    life: int
+
+
+class JsonParseErrorEvent(Entry):
+    """An attempt whose text, in `arguments`, is not a whole JSON object."""
+
+    call_id: str
+    operation: OperationRef
+    arguments: str
+    errorMessage: str
+    life: int
+
+
+class RequestEvent(Entry):
+    """A request to the model. Header and query values in `options` are masked."""
+
+    source: Stage
+    body: JsonObject
+    options: JsonObject
+
+
+class ResponseEvent(RequestEvent):
+    """The model's whole reply to the request of `request_id`."""
+
+    request_id: str
+    completion: JsonObject
+    stream: list[Any]
+
+    def join(self) -> JsonObject:
+        return self.completion
+
+
+EVENT_CLASSES: dict[str, type[Entry]] = {
+    "userMessage": UserMessage,
+    "initialize": Entry,
+    "select": Select,
+    "cancel": Cancel,
+    "call": CallEvent,
+    "validate": ValidateEvent,
+    "jsonParseError": JsonParseErrorEvent,
+    "execute": Execute,
+    "request": RequestEvent,
+    "response": ResponseEvent,
+}

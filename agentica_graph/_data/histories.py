@@ -1,0 +1,217 @@
+"""The record of a conversation: typed views of the JSON that the state holds."""
+
+import re
+import reprlib
+import secrets
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from .._base.displayed import Displayed
+from .._base.jsonvalue import JsonObject
+from .content import Content, TextContent
+from .operations import Protocol
+
+COMPLETED = "completed"
+# Agentica kept no times before 0.28.
+UNKNOWN_TIME = "1970-01-01T00:00:00.000Z"
+
+_QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one in a URL
+_short = reprlib.Repr()
+_short.maxstring, _short.maxlevel = 60, 2
+
+
+class Record(BaseModel):
+    """Keeps the fields that it does not know, so nothing is lost between saving and restoring."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    def to_json(self) -> JsonObject:
+        return self.model_dump(exclude_unset=True)
+
+
+class OperationRef(Record):
+    protocol: Protocol
+    controller: str
+    function: str
+    name: str
+
+
+class Selection(Record):
+    operation: OperationRef
+    reason: str = ""
+
+
+class Entry(Displayed, Record):
+    """What every history and event has."""
+
+    type: str
+    id: str
+    created_at: str
+
+    def _gist(self) -> str:
+        if operation := getattr(self, "operation", None):
+            return str(operation.name)
+        text = getattr(self, "text", None)
+        return getattr(self, "source", "") if text is None else _short.repr(text)
+
+    def __repr__(self) -> str:
+        return f"<{self.type} {self._gist()}".rstrip() + ">"
+
+    __str__ = __repr__
+
+
+class UserMessage(Entry):
+    type: Literal["userMessage"]
+    contents: list[Content]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.contents if isinstance(part, TextContent))
+
+
+class AssistantMessage(Entry):
+    """Words for the user.
+
+    Attributes:
+        interim: The model went on to call something, so this is not its answer.
+        notice: The library wrote this, because the turn had to stop or had been interrupted.
+        cut_off: The reply ended before its words did, as at the token limit. The text says so.
+    """
+
+    type: Literal["assistantMessage"]
+    text: str
+    interim: bool = False
+    notice: Literal["stopped", "interrupted"] | None = None
+    cut_off: bool = False
+
+
+class SystemMessage(Entry):
+    type: Literal["systemMessage"]
+    text: str
+
+
+class _StackChange(Entry):
+    selection: Selection
+
+    def _gist(self) -> str:
+        return f"{self.selection.operation.name}: {_short.repr(self.selection.reason)}"
+
+
+class Select(_StackChange):
+    """A function went on the stack. If `tracked`, a `cancel` will record its leaving."""
+
+    type: Literal["select"]
+    tracked: bool = False
+
+
+class Cancel(_StackChange):
+    """A function left the stack: withdrawn, not needed, or with the reason "completed"."""
+
+    type: Literal["cancel"]
+
+
+class Execute(Entry):
+    """A call and its outcome.
+
+    Attributes:
+        repairs: What was put right in the arguments without asking the model.
+        repeated: It was not run: the value is that of an identical, earlier call.
+        unknown: It was started, and may or may not have taken effect.
+        shortened: The value was over `Limits.stored_bytes`.
+    """
+
+    type: Literal["execute"]
+    protocol: Protocol
+    operation: OperationRef
+    arguments: JsonObject
+    value: Any = None
+    success: bool
+    repairs: list[str] = Field(default_factory=list)
+    repeated: bool = False
+    unknown: bool = False
+    shortened: bool = False
+
+    def _gist(self) -> str:
+        outcome = "->" if self.success else "failed:"
+        call = f"{self.operation.name}({_short.repr(self.arguments)})"
+        return f"{call} {outcome} {_short.repr(self.value)}"
+
+
+class Describe(Entry):
+    type: Literal["describe"]
+    executes: list[Execute]
+    text: str
+    cut_off: bool = False
+
+
+History = UserMessage | AssistantMessage | SystemMessage | Select | Cancel | Execute | Describe
+
+_HISTORY: TypeAdapter[History] = TypeAdapter(
+    Annotated[History, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+)
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def short_id() -> str:
+    """For ids that are repeated in many stored rows."""
+    return secrets.token_hex(8)
+
+
+def new_entry(type: str, **fields: Any) -> JsonObject:
+    """A history or an event in its stored form."""
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return {"type": type, "id": new_id(), "created_at": now, **fields}
+
+
+def with_executes(history: JsonObject, earlier: Sequence[JsonObject]) -> JsonObject:
+    """A stored `describe` holds the ids of its executes, not copies. Put them back."""
+    if history["type"] != "describe":
+        return history
+    executes = [
+        next(found for found in reversed(earlier) if found["id"] == execute)
+        if isinstance(execute, str)
+        else execute
+        for execute in history["executes"]
+    ]
+    return {**history, "executes": executes}
+
+
+def typed(stored: Sequence[JsonObject], start: int = 0) -> list[History]:
+    """Typed views of the stored histories from `start` on."""
+    seen, views = list(stored[:start]), []
+    for history in stored[start:]:
+        views.append(_HISTORY.validate_python(with_executes(history, seen)))
+        seen.append(history)
+    return views
+
+
+def turn_start(stored: Sequence[JsonObject]) -> int:
+    """The place of the latest user message."""
+    places = range(len(stored) - 1, -1, -1)
+    return next((place for place in places if stored[place]["type"] == "userMessage"), 0)
+
+
+def this_turn(stored: Sequence[JsonObject]) -> Sequence[JsonObject]:
+    return stored[turn_start(stored) :]
+
+
+def is_answer(history: JsonObject) -> bool:
+    return history["type"] in ("assistantMessage", "describe") and not history.get("interim")
+
+
+def is_question(history: JsonObject) -> bool:
+    return history["type"] == "assistantMessage" and bool(_QUESTION_MARK.search(history["text"]))
+
+
+def untold(stored: Sequence[JsonObject]) -> list[JsonObject]:
+    """This turn's results since its last answer."""
+    turn = this_turn(stored)
+    told = max((place for place, history in enumerate(turn) if is_answer(history)), default=0)
+    return [history for history in turn[told:] if history["type"] == "execute"]

@@ -1,0 +1,120 @@
+"""An operation: one function that the agent can call."""
+
+import copy
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, Self
+
+from .._base.displayed import Displayed
+from .._base.errors import ArgumentIssue
+from .._base.jsonvalue import JsonObject
+
+Protocol = Literal["class", "http", "mcp"]
+Schema = JsonObject | Callable[[], JsonObject]
+
+NAME_LIMIT = 64
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a function may return in place of a bare value, to report a failure without raising."""
+
+    value: Any
+    success: bool = True
+
+
+class Operation(Displayed):
+    """A function with a JSON Schema for its arguments.
+
+    Args:
+        name: The declared name. An agent may adjust `.name` for the model; `.function` keeps this.
+        description: What the function does, for the model.
+        parameters: A self-contained JSON Schema 2020-12 of an object, or a function that builds
+            it on first use. By default there are no arguments.
+        execute: `execute(arguments)`, sync or async. It gets only arguments that passed validation.
+        read_only: Whether calling it changes nothing, so that it is safe to repeat.
+        destructive: Whether it may delete or overwrite data, where that is known.
+        compact_parameters: A smaller schema to show to the model in place of `parameters`.
+        check: Finds what a schema cannot express, in arguments that fit the schema. It must have
+            no effects.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str = "",
+        parameters: Schema | None = None,
+        *,
+        execute: Callable[[JsonObject], Any],
+        read_only: bool = False,
+        destructive: bool | None = None,
+        compact_parameters: Schema | None = None,
+        check: Callable[[JsonObject], Sequence[ArgumentIssue]] | None = None,
+        protocol: Protocol = "class",
+        method: str | None = None,
+        path: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> None:
+        self.name = name
+        self.function = name
+        self.controller = ""
+        self.description = description
+        self.execute = execute
+        self.read_only = read_only
+        self.destructive = destructive
+        self.check = check
+        self.protocol = protocol
+        self.method = method
+        self.path = path
+        self.tags = tuple(tags)
+        self._parameters = _lazy(parameters or {"type": "object", "properties": {}})
+        self._compact = _lazy(compact_parameters) if compact_parameters else self._parameters
+
+    @property
+    def parameters(self) -> JsonObject:
+        """The schema that arguments are validated against."""
+        return self._parameters()
+
+    @property
+    def compact_parameters(self) -> JsonObject:
+        """The schema that the model is shown."""
+        return self._compact()
+
+    def named(self, name: str, controller: str) -> Self:
+        """A copy as one agent knows it, since several agents may share a controller."""
+        operation = copy.copy(self)
+        operation.name, operation.controller = name, controller
+        return operation
+
+    def to_json(self) -> JsonObject:
+        return {
+            "protocol": self.protocol,
+            "controller": self.controller,
+            "function": self.function,
+            "name": self.name,
+        }
+
+    def __repr__(self) -> str:
+        route = f" {self.method} {self.path}" if self.method else ""
+        return f"<Operation {self.name}{route}>"
+
+
+def _lazy(schema: Schema) -> Callable[[], JsonObject]:
+    return cache(schema) if callable(schema) else lambda: schema
+
+
+def tool_name(name: str) -> str:
+    """The nearest name that every provider accepts: `[A-Za-z_][A-Za-z0-9_-]{0,63}`."""
+    cleaned = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    if not re.match(r"[A-Za-z_]", cleaned):
+        cleaned = f"_{cleaned}"
+    return cleaned if len(cleaned) <= NAME_LIMIT else with_suffix(cleaned, name)
+
+
+def with_suffix(name: str, identity: str) -> str:
+    """Tell a name from its twins by a suffix that depends on `identity` alone."""
+    suffix = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:8]
+    return f"{name[: NAME_LIMIT - len(suffix) - 1]}_{suffix}"

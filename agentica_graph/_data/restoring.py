@@ -1,0 +1,125 @@
+"""Read saved histories: ours, and those of every Agentica version."""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject, to_json
+from .content import to_contents
+from .histories import UNKNOWN_TIME, Entry, typed
+from .stack import stack_after
+from .state import State
+
+SavedHistories = str | bytes | Iterable[Mapping[str, Any] | Entry]
+
+
+def restore(saved: SavedHistories) -> State:
+    """The state that continues a saved conversation: its histories and its stack.
+
+    `saved` is a list of histories, or that list as JSON text. Functions that no longer exist are
+    kept in the record.
+    """
+    histories: list[JsonObject] = []
+    executes: dict[str, JsonObject] = {}
+    ids: set[str] = set()
+    for place, entry in enumerate(_entries(saved)):
+        try:
+            for history in _upgraded(entry.to_json() if isinstance(entry, Entry) else entry):
+                history = _identified(history, len(histories), ids)
+                ids.add(history["id"])
+                histories.append(_checked(history, executes))
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise ConfigurationError(
+                f"Saved history {place} cannot be read: {_cause(error)}. "
+                "Pass the list of what each history's `to_json()` gave."
+            ) from None
+    ready = any(each["type"] in ("select", "execute") or each.get("ready") for each in histories)
+    return {"histories": histories, "stack": stack_after(histories), "ready": ready}
+
+
+def _entries(saved: SavedHistories) -> Iterable[Any]:
+    entries: Any = saved
+    if isinstance(saved, str | bytes):
+        try:
+            entries = json.loads(saved.removeprefix("\ufeff") if isinstance(saved, str) else saved)
+        except ValueError as error:
+            raise ConfigurationError(
+                f"The saved histories are not JSON: {error}. For a file, pass `path.read_bytes()`."
+            ) from None
+    if isinstance(entries, Mapping | str) or not isinstance(entries, Iterable):
+        raise ConfigurationError(
+            f"Saved histories are a list, not a {type(entries).__name__}. "
+            "Pass `[history.to_json() for history in agent.histories]`."
+        )
+    return entries
+
+
+def _upgraded(entry: Mapping[str, Any]) -> Iterator[dict[Any, Any]]:
+    match to_json(entry):
+        case {"type": "text", "role": "user", "text": text, **rest}:
+            yield {**rest, "type": "userMessage", "contents": to_contents(text)}
+        case {"type": "text", "role": "assistant" | "system" as role, **rest}:
+            yield {**rest, "type": f"{role}Message"}
+        case {"type": "userMessage", "contents": contents} as history:
+            yield {**history, "contents": to_contents(contents)}
+        case {"selections": selections, **rest}:
+            yield from ({**rest, "selection": _selection(each)} for each in selections)
+        case {"type": "execute"} as history:
+            yield _execute(history)
+        case history:
+            yield history
+
+
+def _selection(selection: JsonObject) -> JsonObject:
+    if "operation" in selection:
+        return selection
+    operation = {key: value for key, value in selection.items() if key != "reason"}
+    return {"operation": operation, "reason": selection.get("reason", "")}
+
+
+def _execute(history: JsonObject) -> JsonObject:
+    protocol = history["operation"]["protocol"]
+    match history.get("value"):
+        case {"status": int(status)} if protocol == "http":
+            success = status < 400
+        case {"name": str(name), "message": _}:
+            success = not name.endswith(("Error", "Exception"))
+        case _:
+            success = True
+    return {"protocol": protocol, "value": None, "success": success, **history}
+
+
+def _identified(history: JsonObject, place: int, taken: set[str]) -> JsonObject:
+    """Old dumps lack ids and times, or share one id among entries."""
+    history = {"created_at": UNKNOWN_TIME, **history}
+    if not history.get("id") or history["id"] in taken:
+        history["id"] = str(
+            uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([place, history], sort_keys=True))
+        )
+    return history
+
+
+def _checked(history: JsonObject, executes: dict[str, JsonObject]) -> JsonObject:
+    if history["type"] == "describe":
+        full = [
+            executes[each] if isinstance(each, str) else _identified(_execute(each), 0, set())
+            for each in history["executes"]
+        ]
+        typed([{**history, "executes": full}])
+        stored = [each["id"] if executes.get(each["id"]) == each else each for each in full]
+        return {**history, "executes": stored}
+    typed([history])
+    if history["type"] == "execute":
+        executes[history["id"]] = history
+    return history
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()
+    return f"it has no {error}" if isinstance(error, KeyError) else str(error)

@@ -1,0 +1,157 @@
+"""The graph's state, which is plain JSON, and the updates that nodes make to it."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import chain
+from typing import Annotated, Any, Literal, NotRequired, Self, TypedDict
+
+from langgraph.channels import DeltaChannel, EphemeralValue
+from langgraph.graph import add_messages
+
+from .._base.errors import ArgumentIssue, ConfigurationError
+from .._base.jsonvalue import JsonObject
+from .usage import TokenUsage, add_counts
+
+# Format 2 adds to histories `cut_off`, the Responses API's items, and digests of bound reasoning.
+FORMAT = 2
+
+# A snapshot copies the whole history; between snapshots only what is new is stored.
+_SNAPSHOT_EVERY = 600
+
+
+class Attempt(TypedDict):
+    """Arguments that were not accepted, and why. `error` is the name of the kind of failure."""
+
+    name: str
+    arguments: JsonObject | str
+    call_id: str
+    error: str
+    message: str
+    errors: list[ArgumentIssue]
+    vendor_fields: NotRequired[JsonObject]
+    assistant: NotRequired[JsonObject]
+
+
+class Call(TypedDict):
+    """A call on its way from the model to the function.
+
+    Attributes:
+        id: Ours, and the id of the `execute` history that it becomes.
+        call_id: The provider's id.
+        reply_id: Shared by the calls of one reply.
+        arguments: An object, or the model's raw text where that is not a storable object.
+        status: `proposed` awaits a check, `invalid` a correction, and `valid` its execution.
+            `failed` is out of attempts. `asked` became a `question` for the user. `refused` was
+            turned down by the user, for a `reason`.
+        approved: The fingerprint of the call as it was when it was cleared to run.
+        by_node: A node chose the function, so it need not be one that the model was offered.
+    """
+
+    id: str
+    call_id: str
+    reply_id: str
+    name: str
+    arguments: JsonObject | str
+    status: Literal["proposed", "invalid", "valid", "failed", "asked", "refused"]
+    attempts: list[Attempt]
+    approved: NotRequired[str]
+    reason: NotRequired[str]
+    by_node: NotRequired[bool]
+    cut_off: NotRequired[bool]
+    flaw: NotRequired[str]
+    repairs: NotRequired[list[str]]
+    question: NotRequired[str]
+    vendor_fields: NotRequired[JsonObject]
+    assistant: NotRequired[JsonObject]
+
+
+class Counts(TypedDict):
+    """What the library counts in a turn.
+
+    These share one key of the state, because each key adds about 70 bytes to every checkpoint.
+
+    Attributes:
+        format: The version of the state's layout.
+        rounds: The rounds of calls so far.
+    """
+
+    format: int
+    rounds: int
+    requests: int
+    tokens: int
+
+
+def _latest(_: Counts, counts: Counts) -> Counts:
+    return counts
+
+
+def _append(histories: list[JsonObject], writes: Sequence[list[JsonObject]]) -> list[JsonObject]:
+    return [*histories, *chain.from_iterable(writes)]
+
+
+def _add_usage(usage: JsonObject, writes: Sequence[JsonObject]) -> JsonObject:
+    return reduce(add_counts, writes, usage or TokenUsage().to_json())
+
+
+class State(TypedDict, total=False):
+    """The state of one conversation.
+
+    Attributes:
+        prompt: The input of a turn. It is stored once, as a history; nodes get its text here.
+        messages: The input and output for callers that speak `MessagesState`; otherwise empty.
+        histories: Everything that happened. Updates append.
+        stack: The picked functions, each `{"operation": {...}, "reason": ...}`. Updates replace.
+        ready: Whether `initialize` has let the conversation through.
+        token_usage: Tokens by stage. Updates add.
+        calls: This round's calls, until they have run.
+        turn: This turn's counts, which the library keeps.
+        need: What `call` asked more functions for.
+        problem: Why the turn has to stop early.
+    """
+
+    prompt: Annotated[Any, EphemeralValue]
+    messages: Annotated[list[Any], add_messages]
+    histories: Annotated[
+        list[JsonObject], DeltaChannel(_append, snapshot_frequency=_SNAPSHOT_EVERY)
+    ]
+    stack: list[JsonObject]
+    ready: bool
+    token_usage: Annotated[JsonObject, DeltaChannel(_add_usage)]
+    calls: list[Call]
+    turn: Annotated[Counts, _latest]
+    need: str
+    problem: str
+
+
+def check_format(state: State) -> None:
+    stored = state["turn"]["format"] if state.get("turn") else FORMAT
+    if stored > FORMAT:
+        raise ConfigurationError(
+            f"This conversation is stored in format {stored}, and this release reads "
+            f"up to {FORMAT}. Upgrade agentica_graph."
+        )
+
+
+_ADDED_TOGETHER = ("histories", "messages", "select", "cancel", "propose")
+
+
+class Update(dict[str, Any]):
+    """What a node returns: keys of the state, and the requests `select`, `cancel` and `propose`.
+
+    Combine updates with `|`, which keeps the requests and histories of both. A plain dict is an
+    update too.
+    """
+
+    def __or__(self, other: Mapping[str, Any]) -> Self:  # type: ignore[override]
+        both = {
+            key: [*self[key], *other[key]]
+            for key in _ADDED_TOGETHER
+            if key in self and key in other
+        }
+        return type(self)({**self, **other, **both})
+
+    def __ror__(self, other: Mapping[str, Any]) -> Self:  # type: ignore[override]
+        return type(self)(other) | self
+
+    def __ior__(self, other: Mapping[str, Any]) -> Self:  # type: ignore[override]
+        return self | other

@@ -1,0 +1,124 @@
+"""Tokens spent, by stage, in Agentica's JSON."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer
+
+from .._base.displayed import Displayed
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject
+
+Stage = Literal["initialize", "select", "cancel", "call", "describe"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+# For estimates. Each model has its own tokenizer; this is the usual rule of thumb.
+BYTES_PER_TOKEN = 4
+
+_adding = threading.Lock()
+
+
+class InputTokens(BaseModel):
+    total: int = 0
+    cached: int = 0
+
+
+class OutputTokens(BaseModel):
+    total: int = 0
+    reasoning: int = 0
+    accepted_prediction: int = 0
+    rejected_prediction: int = 0
+
+
+class StageUsage(BaseModel):
+    """`unreported` counts the replies that came with no usage. The totals leave those out."""
+
+    total: int = 0
+    input: InputTokens = Field(default_factory=InputTokens)
+    output: OutputTokens = Field(default_factory=OutputTokens)
+    unreported: int = 0
+
+    @model_serializer(mode="wrap")
+    def _as_agentica_writes_it(self, dump: Callable[[Self], JsonObject]) -> JsonObject:
+        return {key: count for key, count in dump(self).items() if key != "unreported" or count}
+
+
+class TokenUsage(Displayed, BaseModel):
+    """Running totals. Give one object to several agents, and it counts for all of them."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    aggregate: StageUsage = Field(default_factory=StageUsage)
+    initialize: StageUsage = Field(default_factory=StageUsage)
+    select: StageUsage = Field(default_factory=StageUsage)
+    cancel: StageUsage = Field(default_factory=StageUsage)
+    call: StageUsage = Field(default_factory=StageUsage)
+    describe: StageUsage = Field(default_factory=StageUsage)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(saved)
+        except ValidationError as error:
+            raise ConfigurationError(
+                f"This is not saved token usage. Pass what `to_json()` gave. {error}"
+            ) from None
+
+    def to_json(self) -> JsonObject:
+        return self.model_dump()
+
+    def add(self, spent: Mapping[str, Any]) -> None:
+        """Add usage in JSON form."""
+        with _adding:
+            for stage in spent:
+                counts = add_counts(getattr(self, stage).model_dump(), spent[stage])
+                setattr(self, stage, StageUsage.model_validate(counts))
+
+    def __repr__(self) -> str:
+        used = [f"{stage}={total}" for stage in STAGES if (total := getattr(self, stage).total)]
+        if self.aggregate.unreported:
+            used.append(f"unreported={self.aggregate.unreported}")
+        return f"TokenUsage({', '.join([f'total={self.aggregate.total}', *used])})"
+
+    __str__ = __repr__
+
+
+def add_counts(left: Mapping[str, Any], right: Mapping[str, Any]) -> JsonObject:
+    """Add two nested tables of numbers."""
+    total = dict(left)
+    for key, count in right.items():
+        if isinstance(count, dict):
+            total[key] = add_counts(total.get(key, {}), count)
+        else:
+            total[key] = total.get(key, 0) + count
+    return total
+
+
+def spent_on(stage: Stage, usage: Mapping[str, Any] | None) -> JsonObject:
+    """Turn the `usage` of a chat completion into an amount to add. Zeros are left out."""
+    if not usage:
+        return {"aggregate": {"unreported": 1}, stage: {"unreported": 1}}
+    prompt = usage.get("prompt_tokens_details") or {}
+    completion = usage.get("completion_tokens_details") or {}
+    read = _nonzero(total=usage.get("prompt_tokens"), cached=prompt.get("cached_tokens"))
+    written = _nonzero(
+        total=usage.get("completion_tokens"),
+        reasoning=completion.get("reasoning_tokens"),
+        accepted_prediction=completion.get("accepted_prediction_tokens"),
+        rejected_prediction=completion.get("rejected_prediction_tokens"),
+    )
+    total = usage.get("total_tokens") or read.get("total", 0) + written.get("total", 0)
+    counts = {"total": total, "input": read, "output": written}
+    return {"aggregate": counts, stage: counts}
+
+
+def unreported_note(usage: TokenUsage) -> str:
+    """A sentence to put beside totals that are too low; otherwise empty."""
+    count = usage.aggregate.unreported
+    replies = "1 reply" if count == 1 else f"{count:,} replies"
+    return f"The tokens of {replies} are unknown, and are not counted." if count else ""
+
+
+def _nonzero(**counts: int | None) -> dict[str, int]:
+    return {name: count for name, count in counts.items() if count}

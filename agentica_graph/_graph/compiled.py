@@ -1,0 +1,50 @@
+"""The compiled graph: LangGraph's own, except in how it is drawn."""
+
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.graph import Graph
+from langgraph.graph.state import CompiledStateGraph
+
+from .._data.state import State
+
+if TYPE_CHECKING:
+    from ..display import Drawing
+
+
+class AgentGraph(CompiledStateGraph[State, Any, State, State]):
+    """What `GraphBuilder.compile()` returns. A notebook shows it without a web renderer."""
+
+    def draw(self, *, xray: bool = False) -> "Drawing":
+        """The picture, as `.svg`, `.mermaid` or `.text`. `xray` opens the subgraphs."""
+        from ..display import Drawing
+
+        return Drawing(self, xray=xray)
+
+    def get_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
+        graph = super().get_graph(config, xray=xray)
+        return _ParsableGraph(graph.nodes, graph.edges)
+
+    async def aget_graph(
+        self, config: RunnableConfig | None = None, *, xray: int | bool = False
+    ) -> Graph:
+        graph = await super().aget_graph(config, xray=xray)
+        return _ParsableGraph(graph.nodes, graph.edges)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return self.draw()._repr_mimebundle_()
+
+
+class _ParsableGraph(Graph):
+    """`call` is a Mermaid keyword, so there that node has another id, and keeps its name."""
+
+    def draw_mermaid(self, **options: Any) -> str:
+        nodes = {_alias(key): node.copy(id=_alias(key)) for key, node in self.nodes.items()}
+        edges = [
+            edge.copy(source=_alias(edge.source), target=_alias(edge.target)) for edge in self.edges
+        ]
+        return Graph(nodes, edges).draw_mermaid(**options)
+
+
+def _alias(node_id: str) -> str:
+    return ":".join("call_" if part == "call" else part for part in node_id.split(":"))

@@ -1,0 +1,52 @@
+"""Pause for a person, after validation and before anything runs."""
+
+from collections.abc import Mapping
+
+from langgraph.types import interrupt
+
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject, to_json
+from .._calls.approval import approved, is_waiting
+from .._calls.saver import current_saver
+from .._data.state import Call, State, Update
+from .._runtime.context import NodeContext
+from .._schema.parsing import parse_arguments, storable
+
+
+async def approve(state: State, ctx: NodeContext) -> Update:
+    """Interrupt until each call that needs it is approved, edited or refused."""
+    if state.get("problem"):
+        return Update()
+    calls = {call["id"]: call for call in state["calls"]}
+    waiting = [call for call in state["calls"] if is_waiting(call, ctx.config)]
+    if waiting and current_saver() is None:
+        raise ConfigurationError(
+            "A pause for approval needs a checkpointer: `compile(checkpointer=InMemorySaver())`."
+        )
+    while waiting:
+        answer = interrupt({"pending": [_shown(call, ctx) for call in waiting]})
+        decided = {call["id"]: _decided(call, answer) for call in waiting}
+        calls |= {call_id: call for call_id, call in decided.items() if call}
+        waiting = [call for call in waiting if not decided[call["id"]]]
+    return Update(calls=list(calls.values()))
+
+
+def _shown(call: Call, ctx: NodeContext) -> JsonObject:
+    operation = ctx.operation(call["name"]).to_json()
+    arguments = to_json(parse_arguments(call["arguments"]))
+    return {"id": call["id"], "operation": operation, "arguments": arguments}
+
+
+def _decided(call: Call, answer: object) -> Call | None:
+    """None if the answer holds no decision on this call, which then goes on waiting."""
+    match answer.get(call["id"]) if isinstance(answer, Mapping) else answer:
+        case True:
+            return approved(call)
+        case str(reason):
+            return {**call, "status": "refused", "reason": to_json(reason)}
+        case False:
+            return {**call, "status": "refused", "reason": ""}
+        case Mapping() as arguments:
+            edited = storable(dict(arguments))
+            return approved({**call, "arguments": edited, "status": "proposed"})
+    return None

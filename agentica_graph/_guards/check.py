@@ -1,0 +1,123 @@
+"""Check one call: its name, its JSON, its schema, and the function's own rules."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic_core import to_jsonable_python
+
+from .._base.errors import ArgumentIssue
+from .._base.jsonvalue import JsonObject, to_json
+from .._calls.calls import raw_text, refused
+from .._calls.catalogue import no_such_function
+from .._data.events import CallEvent
+from .._data.histories import new_entry
+from .._data.operations import Operation
+from .._data.state import Call
+from .._model.exchange import tool_for
+from .._runtime.context import NodeContext
+from .._schema.parsing import UnreadableArguments, parse_arguments, storable
+from .._schema.repair import read_arguments, repaired
+from .._schema.validation import argument_errors, validator_for
+
+INVALID = "The arguments are invalid, so nothing ran."
+
+
+async def check_call(call: Call, ctx: NodeContext) -> Call:
+    """The call as valid, or with one more failed attempt."""
+    operation = ctx.visit.catalogue.named(call["name"])
+    if operation is None or not _may_call(operation, call, ctx):
+        message = no_such_function(call["name"], [each.name for each in ctx.offered])
+        message = f"{call.get('flaw', '')} {message}".strip()
+        return refused(call, "UnknownFunction", message, retry=ctx.config.retry)
+    if "flaw" in call:
+        return await _refuse_text(call, operation, call["flaw"], call["flaw"], ctx)
+    try:
+        arguments, repairs = mended(call, operation, ctx)
+    except UnreadableArguments as error:
+        return await _refuse_unreadable(call, operation, error, ctx)
+    except ValueError as error:
+        return _hopeless(call, error)
+    event = new_entry(
+        "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
+    )
+    if isinstance(heard := await ctx.visit.reporter.emit(event), CallEvent):
+        try:
+            arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
+        except UnreadableArguments as error:
+            return await _refuse_unreadable(call, operation, error, ctx)
+    call = {**call, "arguments": storable(arguments)}
+    if repairs:
+        call["repairs"] = repairs
+    try:
+        errors = errors_in(arguments, operation)
+    except Exception as error:
+        return _hopeless(call, error)
+    if errors:
+        return await refuse_arguments(call, operation, INVALID, errors, ctx)
+    return {**call, "status": "valid"}
+
+
+def mended(call: Call, operation: Operation, ctx: NodeContext) -> tuple[JsonObject, list[str]]:
+    """The call's arguments as the function would get them, and the repairs that this took."""
+    if call.get("cut_off") and isinstance(call["arguments"], str):
+        raise UnreadableArguments("the reply was cut off before the call ended")
+    arguments, unwrapped = read_arguments(call["arguments"])
+    restore = partial(ctx.visit.bindings.vendor.declared, tool_for(operation))
+    arguments, converted = repaired(validator_for(operation), arguments, restore)
+    return arguments, [*unwrapped, *converted]
+
+
+def errors_in(arguments: JsonObject, operation: Operation) -> Sequence[ArgumentIssue]:
+    errors = argument_errors(operation, arguments)
+    if errors or operation.check is None:
+        return errors
+    return operation.check(parse_arguments(arguments))
+
+
+async def refuse_arguments(
+    call: Call,
+    operation: Operation,
+    message: str,
+    errors: Sequence[ArgumentIssue],
+    ctx: NodeContext,
+) -> Call:
+    call = refused(call, "ValidationError", message, errors, retry=ctx.config.retry)
+    data = to_json(parse_arguments(call["arguments"]))
+    result = {"success": False, "data": data, "errors": call["attempts"][-1]["errors"]}
+    await _report("validate", call, operation, ctx, result=result)
+    return call
+
+
+def _hopeless(call: Call, error: Exception) -> Call:
+    """A flaw of the schema or of the function's own check: no other attempt would get past it."""
+    return refused(call, type(error).__name__, str(error), retry=0)
+
+
+async def _refuse_unreadable(
+    call: Call, operation: Operation, error: UnreadableArguments, ctx: NodeContext
+) -> Call:
+    message = f"The arguments could not be read, so nothing ran: {error}."
+    return await _refuse_text(call, operation, message, str(error), ctx)
+
+
+async def _refuse_text(
+    call: Call, operation: Operation, message: str, cause: str, ctx: NodeContext
+) -> Call:
+    call = refused(call, "JsonParseError", message, retry=ctx.config.retry)
+    text = raw_text(call["arguments"])
+    await _report("jsonParseError", call, operation, ctx, arguments=text, errorMessage=cause)
+    return call
+
+
+async def _report(
+    type: str, call: Call, operation: Operation, ctx: NodeContext, **fields: object
+) -> None:
+    life = max(0, ctx.config.retry - len(call["attempts"]))
+    about = {"call_id": call["call_id"], "operation": operation.to_json(), "life": life}
+    await ctx.visit.reporter.emit(new_entry(type, **about, **fields))
+
+
+def _may_call(operation: Operation, call: Call, ctx: NodeContext) -> bool:
+    """The model may call only what it was offered. A node's own proposal may name anything."""
+    return call.get("by_node", False) or operation in ctx.offered

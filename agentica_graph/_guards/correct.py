@@ -1,0 +1,69 @@
+"""Have the model correct one call."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from .._calls.calls import corrected, feedback_on, raw_text, refused
+from .._data.state import Call
+from .._model.exchange import Reply
+from .._runtime.context import NodeContext
+from .check import mended
+
+_JSON_OBJECT = re.compile(r'\{\s*["\'}]|\{\s*\w+\s*:')
+_COMPARED = 1000
+_NO_CALL = " The reply to this had no corrected call: make a real function call, not text."
+
+
+async def correct_call(call: Call, ctx: NodeContext, calls: Sequence[Call] | None = None) -> Call:
+    """Show the model its failed attempts. It calls again, or asks the user.
+
+    `calls` are all the calls of this round, as they stand.
+    """
+    last = call["attempts"][-1]
+    operation = (
+        None if last["error"] == "UnknownFunction" else ctx.visit.catalogue.named(call["name"])
+    )
+    siblings = [each for each in calls or ctx.calls if each["id"] != call["id"]]
+    reply = await ctx.aask(
+        tools=[operation] if operation else ctx.offered,
+        feedback=feedback_on(call["attempts"], has_siblings=bool(siblings)),
+    )
+    # A model may write its whole reply again, with the calls that were already accepted.
+    accepted = [_gist(each, ctx) for each in siblings if each["status"] != "invalid"]
+    written = (corrected(call, each, reply.vendor_fields) for each in reply.calls)
+    candidates = [
+        each
+        for each in written
+        if (operation is None or each["name"] == operation.name)
+        and (_gist(each, ctx) not in accepted or _gist(each, ctx) == _gist(call, ctx))
+    ]
+    if candidates:
+        nearest = max(candidates, key=lambda each: _likeness(each, call))
+        return {**nearest, "by_node": True} if operation else nearest
+    if _is_question(reply, call["name"]):
+        return {**call, "status": "asked", "question": reply.text.strip() + reply.mark}
+    message = last["message"]
+    if not message.endswith(_NO_CALL):
+        message += _NO_CALL
+    return refused(call, last["error"], message, last["errors"], retry=ctx.config.retry)
+
+
+def _gist(call: Call, ctx: NodeContext) -> object:
+    """What a call would do, however it is spelt."""
+    operation = ctx.visit.catalogue.named(call["name"])
+    try:
+        return call["name"], mended(call, operation, ctx)[0] if operation else call["arguments"]
+    except ValueError:  # unreadable arguments, or a flawed schema
+        return call["name"], call["arguments"]
+
+
+def _likeness(call: Call, other: Call) -> float:
+    texts = (f"{each['name']} {raw_text(each['arguments'])[:_COMPARED]}" for each in (call, other))
+    return SequenceMatcher(None, next(texts), next(texts)).ratio()
+
+
+def _is_question(reply: Reply, name: str) -> bool:
+    """Whether the reply is words for the user, and not the corrected call spelt out in them."""
+    spells_a_call = _JSON_OBJECT.search(reply.text) or (name and f"{name}(" in reply.text)
+    return bool(reply.text.strip()) and not reply.calls and not spells_a_call

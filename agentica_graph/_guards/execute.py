@@ -1,0 +1,99 @@
+"""Run the calls. This is the only node with effects."""
+
+from .._base.concurrency import gather
+from .._base.jsonvalue import JsonObject
+from .._calls.approval import is_waiting
+from .._calls.calls import failure_of, question_in
+from .._calls.outcomes import executed, refused_by_user, spent_pick
+from .._data.operations import Operation
+from .._data.state import Call, State, Update
+from .._model.endings import AT_TOKEN_LIMIT, CAUSES
+from .._runtime.context import NodeContext
+from .._schema.parsing import UnreadableArguments, parse_arguments
+from .._schema.validation import argument_errors
+from ..routing import unsettled
+from .check import refuse_arguments
+from .leftovers import record_started
+from .repeats import Repeats
+from .running import run_once
+
+
+async def execute(state: State, ctx: NodeContext) -> Update:
+    """Run the valid calls together, and record every outcome in the model's order."""
+    if state.get("problem"):
+        return Update()
+    if ctx.visit.recovering:
+        return await record_started(state, ctx)
+    calls = [_still_valid(call, ctx) for call in state["calls"]]
+    if unsettled({"calls": calls}):
+        return Update(calls=calls)
+    known = [(call, operation) for call in calls if (operation := _operation_of(call, ctx))]
+    repeats = Repeats(ctx)
+    if ctx.visit.bindings.runs_calls_together:
+        updates = await gather(_finish(*each, repeats, ctx) for each in known)
+    else:
+        updates = [await _finish(*each, repeats, ctx) for each in known]
+    update = Update(calls=[])
+    for each in updates:
+        update["calls"] += each.pop("calls", ())
+        update |= each
+    if question_in(calls):
+        return _with_question(update, calls, ctx)
+    if calls and not known:
+        update["problem"] = "the model kept calling a function that does not exist"
+    return update
+
+
+def _with_question(update: Update, calls: list[Call], ctx: NodeContext) -> Update:
+    """The question comes last, once the other calls have ended and their results are told."""
+    has_results = update.get("histories") or ctx.visit.untold
+    if has_results and ctx.config.until_done:
+        return update  # the model sees the results, and asks in its own time
+    if update["calls"] or (has_results and ctx.visit.bindings.describes):
+        asked = [call for call in calls if call["status"] == "asked"]
+        return update | {"calls": [*update["calls"], *asked]}
+    return update | ctx.reply(question_in(calls))
+
+
+def _operation_of(call: Call, ctx: NodeContext) -> Operation | None:
+    """None for a call that leaves no record: it became a question, or named no function."""
+    misnamed = call["status"] == "failed" and call["attempts"][-1]["error"] == "UnknownFunction"
+    if misnamed or call["status"] == "asked":
+        return None
+    return ctx.visit.catalogue.named(call["name"])
+
+
+def _still_valid(call: Call, ctx: NodeContext) -> Call:
+    """The state may have been edited since the check. What no longer fits goes round again."""
+    if call["status"] != "valid":
+        return call
+    operation = _operation_of(call, ctx)
+    try:
+        fits = operation and not argument_errors(operation, parse_arguments(call["arguments"]))
+    except UnreadableArguments:
+        fits = False
+    return call if fits and not is_waiting(call, ctx.config) else {**call, "status": "proposed"}
+
+
+async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeContext) -> Update:
+    """The call's history, or the call itself if it gets another attempt."""
+    outcome: JsonObject = {}
+    if call["status"] == "refused":
+        outcome = refused_by_user(call.get("reason", ""))
+    elif call["status"] == "valid":
+        outcome = await repeats.unless_done(call, operation, lambda: run_once(call, operation, ctx))
+    if refusal := outcome.get("refusal"):
+        call = await refuse_arguments(call, operation, refusal["message"], refusal["errors"], ctx)
+        if call["status"] == "invalid":
+            return Update(calls=[call])
+    if "value" not in outcome:
+        outcome = {"value": failure_of(call), "success": False}
+    update = Update(problem=outcome["problem"]) if "problem" in outcome else Update()
+    if call.get("flaw") == AT_TOKEN_LIMIT:
+        update["problem"] = f"a call failed, as {CAUSES['length']}"
+    history = executed(call, operation, outcome)
+    await ctx.visit.reporter.emit(history)
+    # With `until_done` a failure does not spend the pick: it may wait for the user's reply.
+    if history["success"] or call["status"] == "refused" or not ctx.config.until_done:
+        update["cancel"] = [spent_pick(history)]
+    return update | {"histories": [history]}

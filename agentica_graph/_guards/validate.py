@@ -1,0 +1,80 @@
+"""Validation feedback: a subgraph that checks each call, and has the model correct bad ones."""
+
+from typing import Any, Literal, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+
+from .._base.concurrency import gather
+from .._calls.approval import screened
+from .._calls.saver import unsaved
+from .._data.state import Call, State, Update
+from .._runtime.context import NodeContext
+from ..routing import Inline, unsettled
+from .check import check_call
+from .correct import correct_call
+
+
+class Calls(TypedDict):
+    """The subgraph's whole state. The conversation reaches it as context, so is never copied."""
+
+    calls: list[Call]
+
+
+async def check(state: Calls, runtime: Runtime[Any]) -> Calls:
+    """Check the proposed calls, in the model's order."""
+    ctx: NodeContext = runtime.context
+    calls = [
+        await check_call(call, ctx) if call["status"] == "proposed" else call
+        for call in state["calls"]
+    ]
+    named = ctx.visit.catalogue.named
+    return {"calls": [screened(call, named(call["name"]), ctx.config) for call in calls]}
+
+
+async def correct(state: Calls, runtime: Runtime[Any]) -> Calls:
+    """Ask for all corrections at once. Valid calls are not asked for again."""
+    invalid = [call for call in state["calls"] if call["status"] == "invalid"]
+    corrections = await gather(
+        correct_call(call, runtime.context, state["calls"]) for call in invalid
+    )
+    by_id = {call["id"]: call for call in corrections}
+    return {"calls": [by_id.get(call["id"], call) for call in state["calls"]]}
+
+
+def route_after_check(state: Calls) -> Literal["invalid", "valid or out of attempts"]:
+    if any(call["status"] == "invalid" for call in state["calls"]):
+        return "invalid"
+    return "valid or out of attempts"
+
+
+def _feedback_graph() -> StateGraph[Calls, Any, Calls, Calls]:
+    builder: StateGraph[Calls, Any, Calls, Calls] = StateGraph(Calls)
+    builder.add_node(check)
+    builder.add_node(correct)
+    builder.add_edge(START, "check")
+    builder.add_conditional_edges(
+        "check", Inline(route_after_check), {"invalid": "correct", "valid or out of attempts": END}
+    )
+    builder.add_edge("correct", "check")
+    return builder
+
+
+_FEEDBACK = _feedback_graph().compile(name="validate")
+
+
+async def validate(state: State, ctx: NodeContext) -> Update:
+    """Settle this round's calls: each ends valid, out of attempts, or as a question."""
+    if ctx.visit.stepping:
+        is_correcting = all(call["status"] != "proposed" for call in state["calls"])
+        node = correct if is_correcting and unsettled(state) else check
+        ctx.visit.inner_node = node.__name__
+        return Update(await node({"calls": state["calls"]}, Runtime(context=ctx)))
+    # Checking has no effects, so its steps are not worth a checkpoint each.
+    settled = await _FEEDBACK.ainvoke(
+        {"calls": state["calls"]}, unsaved(), context=ctx, durability="exit"
+    )
+    return Update(calls=settled["calls"])
+
+
+validate.subgraph = _FEEDBACK  # type: ignore[attr-defined]

@@ -1,0 +1,215 @@
+"""Put a reply together from Chat Completions chunks, keeping the raw text of its arguments."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._base.jsonvalue import JsonObject, dumps, to_json
+from .endings import FINISHED, ending_of
+from .exchange import Reply, ToolCall
+
+# What a transport yields last, if its server marked the end of the reply.
+END: JsonObject = {}
+
+_CALL_KEYS = frozenset({"index", "id", "type", "function"})
+_SENT_BACK = frozenset(
+    {"reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "reasoning_opaque"}
+    | {"extra_content", "thinking_blocks", "thinking_parts", "langchain", "responses"}
+)
+
+
+@dataclass
+class _PartialCall:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    fields: JsonObject = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        if not (self.arguments and self.arguments[-1].rstrip().endswith("}")):
+            return False
+        try:
+            json.loads("".join(self.arguments))
+        except (ValueError, RecursionError):
+            return False
+        return True
+
+    def is_ended_by(self, call_id: str, name: str, arguments: str, *, indexed: bool) -> bool:
+        """Whether a fragment starts another call, though it has no index of its own."""
+        if call_id and self.id and call_id != self.id:
+            return bool(name) or not arguments  # some servers give each fragment a new id
+        if not (name and self.name):
+            return False
+        return bool(self.arguments) and name != self.name if indexed or call_id else True
+
+
+class Assembly:
+    def __init__(self, *, keeps_chunks: bool = False) -> None:
+        self.chunks: list[JsonObject] = []
+        self.started = False
+        self._keeps_chunks = keeps_chunks
+        self._text: list[str] = []
+        self._refusal: list[str] = []
+        self._calls: list[_PartialCall] = []
+        self._fields: dict[str, list[Any]] = {}
+        self._finish_reason: str | None = None
+        self._usage: JsonObject | None = None
+        self._ended = False
+
+    @property
+    def broke_off(self) -> bool:
+        """Whether the stream just stopped, with no call that could be reported as cut off."""
+        return not (self._ended or self._finish_reason or self._calls)
+
+    def add(self, chunk: JsonObject) -> str:
+        """Take a chunk, or a whole completion. Returns the text that it adds."""
+        if chunk is END:
+            self._ended = True
+            return ""
+        self.started = True
+        if self._keeps_chunks:
+            self.chunks.append(chunk)
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self._usage = _standard_usage(usage)
+        choices = chunk.get("choices")
+        if not choices or (choice := choices[0]).get("index"):
+            return ""
+        self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        delta = choice.get("delta") or choice.get("message") or {}
+        for place, fragment in enumerate(delta.get("tool_calls") or ()):
+            self._add_fragment(fragment, fragment.get("index") if choice.get("delta") else place)
+        if not _SENT_BACK.isdisjoint(delta):
+            for key in _SENT_BACK.intersection(delta):
+                if delta[key] is not None:
+                    self._fields.setdefault(key, []).append(delta[key])
+        if refusal := delta.get("refusal"):
+            self._refusal.append(refusal)
+        text = delta.get("content") or ""
+        if not isinstance(text, str):
+            if thoughts := [part for part in text if part.get("type") == "thinking"]:  # Mistral
+                self._fields.setdefault("thinking_parts", []).append(thoughts)
+            text = "".join(part["text"] for part in text if part.get("type") == "text")
+        self._text.append(text)
+        return text
+
+    def reply(self) -> Reply:
+        fields = {key: _joined(pieces) for key, pieces in self._fields.items()}
+        calls = [
+            ToolCall(call.name, "".join(call.arguments), call.id, vendor_fields=call.fields)
+            for call in self._calls
+        ]
+        if calls:
+            calls[-1].cut_off = self._is_cut_off(calls[-1])
+            if "extra_content" in fields:  # a signature belongs on the first call
+                calls[0].vendor_fields.setdefault("extra_content", fields.pop("extra_content"))
+        text, refusal = to_json("".join(self._text)), to_json("".join(self._refusal))
+        reason = "refusal" if refusal else self._finish_reason
+        return Reply(text, calls, reason, self._usage, fields, refusal=refusal)
+
+    def _is_cut_off(self, call: ToolCall) -> bool:
+        reason = (self._finish_reason or "").lower()
+        if reason in FINISHED or ending_of([reason]):
+            return reason not in FINISHED
+        # With no known reason, only the arguments' own closing brace shows that they are whole.
+        return not ((reason or self._ended) and call.arguments.strip())
+
+    def _add_fragment(self, fragment: JsonObject, index: int | None) -> None:
+        function = fragment.get("function") or {}
+        call_id, name = str(fragment.get("id") or ""), function.get("name") or ""
+        arguments = function.get("arguments")
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else dumps(arguments)
+        call = self._continued(index, call_id, name, arguments)
+        if call is None:
+            call = _PartialCall(index)
+            self._calls.append(call)
+        call.id = call.id or call_id
+        call.name = call.name or name
+        if arguments:
+            call.arguments.append(arguments)
+        for key in fragment.keys() - _CALL_KEYS:
+            if fragment[key] is not None:
+                call.fields[key] = fragment[key]
+
+    def _continued(
+        self, index: int | None, call_id: str, name: str, arguments: str
+    ) -> _PartialCall | None:
+        """The call that a fragment belongs to, or None if it starts one.
+
+        An index is only a hint. Servers leave it out, repeat it, or count each fragment.
+        """
+        latest_first = self._calls[::-1]
+        if not latest_first:
+            return None
+        same_index = [call for call in latest_first if index in (None, call.index)]
+        for call in (*same_index, *latest_first) if call_id else ():
+            # Two calls may share an id. A name under that id resumes only an unfinished one.
+            if call.id == call_id and (not name or (call.arguments and not call.is_whole)):
+                return call
+        if not same_index:
+            return None if name or (call_id and not arguments) else latest_first[0]
+        call, latest = same_index[0], latest_first[0]
+        if call.is_ended_by(call_id, name, arguments, indexed=index is not None):
+            return None
+        is_misnumbered = call is not latest and arguments.strip() and not name and call.is_whole
+        return latest if is_misnumbered else call
+
+
+def _standard_usage(usage: JsonObject) -> JsonObject:
+    """DeepSeek and Mistral have names of their own for the cached tokens."""
+    cached = usage.get("prompt_cache_hit_tokens") or usage.get("num_cached_tokens")
+    details = usage.get("prompt_tokens_details") or {}
+    if not cached or details.get("cached_tokens"):
+        return usage
+    return {**usage, "prompt_tokens_details": {**details, "cached_tokens": cached}}
+
+
+def _joined(pieces: list[Any]) -> Any:
+    """A field as the provider would have sent it without streaming."""
+    if all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    if len(pieces) == 1 or not all(isinstance(piece, list) for piece in pieces):
+        return pieces[-1]
+    blocks: list[Any] = []
+    for block in (block for piece in pieces for block in piece):
+        if blocks and _continues(block, blocks[-1]):
+            texts = {key: _added(blocks[-1].get(key), block[key]) for key in _texts(block)}
+            blocks[-1] = blocks[-1] | {key: block[key] for key in block if block[key]} | texts
+        else:
+            blocks.append(block)
+    return blocks
+
+
+def _added(earlier: Any, later: Any) -> Any:
+    return later if earlier is None else _joined([earlier, later])
+
+
+def _texts(block: JsonObject) -> list[str]:
+    keys = ("text", "summary", "thinking")
+    return [key for key in keys if isinstance(block.get(key), str | list)]
+
+
+def _continues(block: Any, last: Any) -> bool:
+    if not (isinstance(block, dict) and isinstance(last, dict) and _texts(last)):
+        return False
+    return not last.get("signature") and all(block.get(k) == last.get(k) for k in ("type", "index"))
+
+
+def completion_of(reply: Reply) -> JsonObject:
+    """The reply as one chat completion."""
+    message: JsonObject = {"role": "assistant", "content": reply.text or None}
+    if reply.refusal:
+        message["refusal"] = reply.refusal
+    if reply.calls:
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in reply.calls
+        ]
+    choice = {"index": 0, "message": message, "finish_reason": reply.finish_reason}
+    return {"object": "chat.completion", "choices": [choice], "usage": reply.usage}

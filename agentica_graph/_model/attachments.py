@@ -1,0 +1,80 @@
+"""Which attachments a model can read, and what it is shown in place of the others."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject
+from .._data.content import media_type_of, text_in
+
+# A kind is a media type, a pattern of them, or one of these two.
+IMAGE_URL, UPLOADED = "image URL", "uploaded file"
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PDF = "application/pdf"
+WORD_AND_EXCEL = (
+    *("application/msword", "application/vnd.ms-excel"),
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+)
+ANYTHING = ("*/*", IMAGE_URL, UPLOADED)
+
+_PROFILE_KEYS = {
+    "image_inputs": "image*",
+    "image_url_inputs": IMAGE_URL,
+    "pdf_inputs": PDF,
+    "audio_inputs": "audio/*",
+    "video_inputs": "video/*",
+}
+
+
+def allowed_by(profile: Mapping[str, Any] | None, kinds: Collection[str]) -> list[str]:
+    """The kinds of a protocol, less those that LangChain's profile says the model cannot read."""
+    denied = [kind for key, kind in _PROFILE_KEYS.items() if (profile or {}).get(key) is False]
+    return [kind for kind in kinds if not any(fnmatchcase(kind, each) for each in denied)]
+
+
+@dataclass(frozen=True)
+class Attachments:
+    """What one model takes, besides text."""
+
+    kinds: Collection[str]
+    model_name: str
+
+    def check(self, contents: Sequence[JsonObject]) -> None:
+        """Refuse a new message that the model could not read."""
+        for part in contents:
+            if text_in(part) is None and not self._takes(part):
+                raise ConfigurationError(
+                    f"{self.model_name} cannot read {_label(part)}, so the message was not sent. "
+                    f"It takes {', '.join(['text files', *self.kinds])}. If it takes this too, "
+                    f"list {_kind(part)!r} in Vendor(attachments=[...])."
+                )
+
+    def readable(self, histories: Sequence[JsonObject]) -> list[JsonObject]:
+        """A restored conversation, or one that a fallback takes over, may hold other kinds."""
+        return [
+            {**history, "contents": list(map(self._shown, history["contents"]))}
+            if history["type"] == "userMessage" and not all(map(self._takes, history["contents"]))
+            else history
+            for history in histories
+        ]
+
+    def _shown(self, part: JsonObject) -> JsonObject:
+        if self._takes(part):
+            return part
+        return {"type": "text", "text": f"[The user attached {_label(part)}. You cannot see it.]"}
+
+    def _takes(self, part: JsonObject) -> bool:
+        return part["type"] == "text" or any(fnmatchcase(_kind(part), each) for each in self.kinds)
+
+
+def _kind(part: JsonObject) -> str:
+    return media_type_of(part) or (IMAGE_URL if part["type"] == "image" else UPLOADED)
+
+
+def _label(part: JsonObject) -> str:
+    if name := part.get("file", {}).get("name"):
+        return f"the file {name!r} ({_kind(part)})"
+    return f"an attachment ({_kind(part)})"

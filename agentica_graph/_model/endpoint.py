@@ -1,0 +1,177 @@
+"""One model at one server. It learns from the server's refusals how to ask."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from .._base.jsonvalue import JsonObject
+from .._data.redaction import REDACTED
+from .._schema.dialects import Dialect
+from . import tool_calling
+from .attachments import UPLOADED, Attachments, allowed_by
+from .endings import AT_TOKEN_LIMIT
+from .exchange import Reply, Request
+from .failures import Backoff, ProviderError, default_backoff, wrapper_backoff
+from .manner import Manner, binds_reasoning, dialect_for, is_openai_model, wants_short_ids
+from .models import name_of, provider_of, server_of, telemetry_name
+from .remedies import Remedy, remedy_for
+from .request_limit import RequestLimit
+from .sending import Observer, Sender
+from .transports import transport_for
+from .words import Words
+from .wrappers import Unwrapped
+
+_TIMEOUT = 300
+_RETRIES = 2
+_OPTIONS_OF_EVERY_PROVIDER = ("temperature", "top_p", "max_tokens", "stop", "timeout")
+_OPTIONS_OF_A_SERVER = ("extra_headers", "extra_query")
+
+logger = logging.getLogger("agentica_graph")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What a `Vendor` was given, besides its model."""
+
+    calling: str
+    dialect: Dialect | None
+    hidden_keywords: frozenset[str]
+    description_limit: int | None
+    stream: bool
+    timeout: float | None
+    backoff: Backoff | None
+    limit: RequestLimit
+    options: Mapping[str, Any]
+    attachments: Collection[str] | None
+    learnt: dict[tuple[str, str], list[Remedy]] = field(default_factory=dict)
+
+    def for_another_provider(self, *, is_same_server: bool) -> "Settings":
+        """One provider refuses the parameters of another, and a header may hold a key."""
+        kept = (*_OPTIONS_OF_EVERY_PROVIDER, *(_OPTIONS_OF_A_SERVER if is_same_server else ()))
+        options = {key: value for key, value in self.options.items() if key in kept}
+        return replace(self, options=options, dialect=None, attachments=None)
+
+
+class Endpoint:
+    """A model with the manner of its requests.
+
+    Args:
+        first: The model that this one is, or stands in for.
+
+    Attributes:
+        learnt: The lasting remedies so far. A configurable model is built anew, and keeps them.
+    """
+
+    def __init__(self, given: Unwrapped, settings: Settings, first: BaseChatModel) -> None:
+        is_first_provider = provider_of(given.model) == provider_of(first)
+        if not is_first_provider:
+            is_same_server = server_of(given.model) == server_of(first)
+            settings = settings.for_another_provider(is_same_server=is_same_server)
+        model, options = given.model, {**given.options, **settings.options}
+        self.model, self.gives_way_on = model, given.gives_way_on
+        self.name = options.get("model") or name_of(model)
+        self.learnt = settings.learnt.setdefault((provider_of(model), self.name), [])
+        self._settings = settings
+        self._has_uploads = is_first_provider
+        self._transport = transport_for(replace(given, options=options))
+        manner = Manner(
+            provider=provider_of(model),
+            dialect=dialect_for(self.name),
+            hidden_keywords=settings.hidden_keywords,
+            description_limit=settings.description_limit,
+            stream=settings.stream,
+            short_ids=wants_short_ids(self.name),
+            binds_reasoning=binds_reasoning(self.name),
+        )
+        manner = self._transport.adapted(manner)
+        self.manner = replace(manner, dialect=settings.dialect or manner.dialect)
+        for remedy in self.learnt:
+            self.manner = remedy.applied(self.manner)
+        retries = getattr(model, "max_retries", None)
+        backoff = settings.backoff or (wrapper_backoff(given.retry) if given.retry else None)
+        self._sender = Sender(
+            transport=self._transport,
+            provider_name=telemetry_name(model),
+            model_name=self.name,
+            limit=settings.limit,
+            timeout=settings.timeout or _own_timeout(model, options),
+            backoff=backoff or default_backoff(_RETRIES if retries is None else retries),
+            has_default_backoff=backoff is None,
+            retries_unexplained=given.retry is not None,
+            shown_options=_masked(options),
+        )
+
+    def attachments(self, manner: Manner) -> Attachments:
+        kinds = self._settings.attachments
+        if kinds is None:
+            kinds = allowed_by(self.model.profile, self._transport.attachments(manner))
+        kinds = [kind for kind in kinds if self._has_uploads or kind != UPLOADED]
+        return Attachments(kinds, self.name or self.model.get_name())
+
+    async def ask(self, request: Request, observer: Observer, words: Words) -> Reply:
+        """Ask, and ask again in another manner if the server refuses one that can be changed."""
+        manner, tried = self.manner, set()
+        is_open = manner.may_switch_api and not is_openai_model(self.name)
+        if is_open and _was_on_responses(request.histories, manner.provider):
+            manner = replace(manner, responses=True)  # its reasoning can be read nowhere else
+        while True:
+            tried.add(manner)
+            try:
+                return await self._ask(request, observer, words, manner)
+            except ProviderError as error:
+                remedy = remedy_for(error, manner)
+                if remedy is None or (manner := remedy.applied(manner)) in tried:
+                    raise
+                if not remedy.lasts:
+                    logger.warning("Leaving out earlier reasoning. The server said: %s", error.said)
+                elif remedy.applied(self.manner) != self.manner:  # or another request learnt it
+                    self.manner = remedy.applied(self.manner)
+                    self.learnt.append(remedy)
+                    advice = f" To start so, set {remedy.setting}." if remedy.setting else ""
+                    logger.warning(
+                        "Adjusting requests to suit the server.%s It said: %s", advice, error.said
+                    )
+
+    async def _ask(
+        self, request: Request, observer: Observer, words: Words, manner: Manner
+    ) -> Reply:
+        send = partial(self._sender.send, request.stage, observer, words, manner)
+        request = replace(request, histories=self.attachments(manner).readable(request.histories))
+        if self._settings.calling == "tools":
+            reply = await tool_calling.ask(request, send, manner)
+        else:
+            from . import json_calling
+
+            reply = await json_calling.ask(request, send)
+        if reply.calls and reply.calls[-1].cut_off and reply.ending == "length":
+            reply.calls[-1].flaw = AT_TOKEN_LIMIT
+        return reply
+
+
+def _was_on_responses(histories: Sequence[JsonObject], provider: str) -> bool:
+    replies = (each["assistant"] for each in reversed(histories) if "assistant" in each)
+    latest: JsonObject = next(replies, {})
+    return "responses" in latest.get(provider, ())
+
+
+def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:
+    if "stream_chunk_timeout" in model.model_fields_set:
+        return model.stream_chunk_timeout or None
+    names = ("request_timeout", "default_request_timeout", "timeout")
+    own = [getattr(model, name, None) for name in names]
+    own.append((getattr(model, "client_kwargs", None) or {}).get("timeout"))
+    for given in (options.get("timeout"), *own):
+        if isinstance(seconds := getattr(given, "read", given), int | float):
+            return seconds
+    return _TIMEOUT
+
+
+def _masked(options: Mapping[str, Any]) -> JsonObject:
+    return {
+        key: dict.fromkeys(value, REDACTED) if key in ("extra_headers", "extra_query") else value
+        for key, value in options.items()
+    }

@@ -1,0 +1,129 @@
+"""What a node asks of the model and what comes back, whichever way it is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+from .._base.jsonvalue import JsonObject
+from .._data.operations import Operation
+from .._data.usage import Stage
+from .._schema.dialects import Shown
+from .endings import Ending, cut_off_mark, ending_of
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that the model may call."""
+
+    name: str
+    description: str
+    parameters: JsonObject
+    shown: dict[object, Shown] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+
+_tools: WeakKeyDictionary[Operation, Tool] = WeakKeyDictionary()
+
+
+def tool_for(operation: Operation) -> Tool:
+    """The same tool each time, so that its schema is put into a dialect once."""
+    if operation not in _tools:
+        parameters = {"type": "object", "properties": {}, **operation.compact_parameters}
+        _tools[operation] = Tool(operation.name, operation.description, parameters)
+    return _tools[operation]
+
+
+@dataclass
+class ToolCall:
+    """A call as the model wrote it. `arguments` is raw text, never completed or repaired.
+
+    `flaw` says why it may not run whatever its arguments are. `vendor_fields`, here and on a
+    reply, holds reasoning and signatures under the name of the provider that made them.
+    """
+
+    name: str
+    arguments: str
+    id: str = ""
+    cut_off: bool = False
+    vendor_fields: JsonObject = field(default_factory=dict)
+    flaw: str = ""
+
+
+@dataclass
+class Reply:
+    """The model's answer: words, calls, both or neither.
+
+    `shown_as` is the id of the message in which the words have already streamed to the user.
+    `refusal` holds the words with which the model declined.
+    """
+
+    text: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    finish_reason: str | None = None
+    usage: JsonObject | None = None
+    vendor_fields: JsonObject = field(default_factory=dict)
+    shown_as: str | None = None
+    refusal: str = ""
+
+    @property
+    def ending(self) -> Ending | None:
+        """What ended the reply early, if anything did."""
+        return ending_of([self.finish_reason])
+
+    @property
+    def mark(self) -> str:
+        """What follows words that were cut off, wherever the user sees them; otherwise empty."""
+        is_cut_off = self.text.strip() and not self.calls
+        return cut_off_mark(self.ending) if self.ending and is_cut_off else ""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """An earlier call of this request that was not accepted, and why.
+
+    `assistant` is the `vendor_fields` of the reply that it came in.
+    """
+
+    call: ToolCall
+    text: str
+    assistant: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question to the model.
+
+    Attributes:
+        common: The system prompt of every stage.
+        instructions: The system prompt of this stage.
+        histories: The conversation to show, in its stored form, with this turn so far.
+        listed: The operations to choose among, shown by name and description only.
+        pending: The names on the stack.
+        note: What changes from request to request, so it stays out of the system prompt.
+        needs_text: Whether the asker has a use for words when the model calls nothing.
+    """
+
+    stage: Stage
+    common: str
+    instructions: str
+    histories: Sequence[JsonObject]
+    timezone: str
+    tools: Sequence[Tool] = ()
+    listed: Sequence[Operation] = ()
+    pending: Sequence[str] = ()
+    note: str = ""
+    feedback: Sequence[Feedback] = ()
+    needs_text: bool = True
+
+
+class Send(Protocol):
+    """Makes one request. It keeps the limits, counts the tokens and emits the events."""
+
+    async def __call__(
+        self,
+        messages: list[JsonObject],
+        *,
+        tools: Sequence[Tool] = (),
+        schema: JsonObject | None = None,
+    ) -> Reply:
+        """Send Chat Completions messages. Text streams to the user unless there is a `schema`."""

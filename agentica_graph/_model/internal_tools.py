@@ -1,0 +1,25 @@
+"""The tools through which the model steers the agent. The first three are Agentica's."""
+
+from .._base.jsonvalue import JsonObject
+from .exchange import Tool
+
+
+def _object(**properties: JsonObject) -> JsonObject:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+_TEXT = {"type": "string"}
+_FUNCTIONS = _object(functions={"type": "array", "items": _object(reason=_TEXT, name=_TEXT)})
+
+GET_FUNCTIONS = Tool("getApiFunctions", "Get the functions that can act for the user.", _object())
+SELECT_FUNCTIONS = Tool("selectFunctions", "Pick functions from the list.", _FUNCTIONS)
+CANCEL_FUNCTIONS = Tool("cancelFunctions", "Drop functions that are not needed.", _FUNCTIONS)
+REQUEST_FUNCTIONS = Tool(
+    "requestFunctions",
+    "Get more functions, when a step of the task needs one that you lack.",
+    _object(need={"type": "string", "description": "What they must be able to do."}),
+)
+
+INTERNAL_NAMES = frozenset(
+    tool.name for tool in (GET_FUNCTIONS, SELECT_FUNCTIONS, CANCEL_FUNCTIONS, REQUEST_FUNCTIONS)
+)

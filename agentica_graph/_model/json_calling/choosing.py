@@ -1,0 +1,135 @@
+"""The questions whose answer is one of a few names."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..._base.jsonvalue import JsonObject
+from ..._data.operations import Operation
+from ...prompts import default_prompt
+from ..exchange import Reply, Request, Send, Tool
+from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, REQUEST_FUNCTIONS, SELECT_FUNCTIONS
+from . import wording
+from .answers import Unreadable, ask_for_object, call_of, naming, record
+from .conversation import Conversation
+from .grounding import bears_out, names_another
+
+NO_FUNCTION = "Small talk, general knowledge, and anything else."
+_MOST_OTHERS = 4
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The names that the model chose, if any, and what it took the user to want."""
+
+    names: list[str]
+    wants: str
+
+
+async def initialize(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    messages = conversation.messages([request.instructions], conversation.question())
+    try:
+        answer = await ask_for_object(send, messages, _schema(kind=["task", "chat"]))
+    except Unreadable:
+        answer = {}  # Opening the catalogue by mistake does no harm.
+    if answer.get("kind") == "chat":
+        return await wording.answer(request, send)
+    return call_of(GET_FUNCTIONS.name, {})
+
+
+async def cancel(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    waiting = list(dict.fromkeys(each.name for each in request.listed))
+    question = [
+        f"Waiting: {', '.join(waiting)}",
+        f"Assistant: {conversation.last_answer()}",
+        f"User: {conversation.prompt}",
+    ]
+    options = ["nothing", "everything", *(waiting if len(waiting) > 1 else ())]
+    messages = conversation.messages([request.instructions], ["\n".join(question)])
+    try:
+        answer = await ask_for_object(send, messages, _schema(drop=options))
+    except Unreadable as unreadable:
+        return unreadable.as_call(CANCEL_FUNCTIONS.name)
+    names = [
+        each.name for each in request.listed if answer.get("drop") in ("everything", each.name)
+    ]
+    return naming(CANCEL_FUNCTIONS, names, str(answer.get("wants", ""))) if names else Reply()
+
+
+async def select(request: Request, send: Send) -> Reply:
+    conversation = Conversation(request)
+    if request.pending and len(conversation.turn) == 1:
+        # `cancel` took the message for the awaited answer. Alone, "1002" would suggest anything.
+        return Reply()
+    try:
+        choice = await choose(request, send, request.instructions, request.listed)
+    except Unreadable as unreadable:
+        return unreadable.as_call(SELECT_FUNCTIONS.name)
+    # "Never mind" follows the very request that it withdraws, which the model may pick again.
+    if names := [name for name in choice.names if name not in conversation.withdrawn()]:
+        return naming(SELECT_FUNCTIONS, names, choice.wants)
+    can_search = REQUEST_FUNCTIONS in request.tools and not request.feedback
+    if can_search and choice.wants and not choice.names:
+        return call_of(REQUEST_FUNCTIONS.name, {"need": choice.wants})
+    if request.needs_text and not request.pending:
+        return await wording.answer(request, send)
+    return Reply()
+
+
+async def choose(
+    request: Request,
+    send: Send,
+    instructions: str,
+    functions: Sequence[Operation | Tool],
+    *,
+    none: str | None = NO_FUNCTION,
+) -> Choice:
+    """Ask which functions fit. `none` says when none does."""
+    conversation = Conversation(request)
+    described = {each.name: wording.first_line(each.description) for each in functions}
+    names = list(described)
+    if none:
+        described[_unused("none", described)] = none
+    # Each function in the shape of an answer, so that a small model has only to copy its name.
+    answers = ({"wants": text, "function": name} for name, text in described.items())
+    listing = "\n".join(["Functions:", *(json.dumps(each, ensure_ascii=False) for each in answers)])
+    messages = conversation.messages([listing, instructions], conversation.question())
+    schema = _schema(function=list(described))
+    if len(names) > 1:
+        others = {"type": "array", "items": {"type": "string", "enum": names}}
+        schema["properties"]["also"] = others | {"maxItems": min(len(names) - 1, _MOST_OTHERS)}
+    answer = await ask_for_object(send, messages, schema)
+    chosen = [answer["function"]] if answer.get("function") in names else []
+    for name in answer["also"] if chosen and isinstance(answer.get("also"), list) else ():
+        # A small model fills a list with functions that nobody asked for.
+        if name in names and names_another(name, chosen, conversation.prompt):
+            chosen.append(name)
+    wants = str(answer.get("wants", ""))
+    if none and len(chosen) == 1 and chosen[0] != REQUEST_FUNCTIONS.name:
+        [name] = chosen
+        is_clear = bears_out(name, conversation.prompt, wants)
+        if not (is_clear or await _confirms(send, conversation, f"{name}. {described[name]}")):
+            return Choice([], wants)
+    return Choice(chosen, wants)
+
+
+async def _confirms(send: Send, conversation: Conversation, function: str) -> bool:
+    """A small model would sooner choose any function than none, but can judge one by itself."""
+    recap, asked = conversation.question()
+    question = [recap, f"Function: {function}\n{asked}"]
+    messages = conversation.messages([default_prompt("json_schema/confirm")], question)
+    phrase = {"type": "string", "maxLength": 60}
+    schema = record(needs=phrase, gives=phrase, right={"type": "boolean"})
+    return (await ask_for_object(send, messages, schema)).get("right") is not False
+
+
+def _schema(**options: Sequence[str]) -> JsonObject:
+    # Putting the wish into words first makes a small model's choice better.
+    choices = {name: {"type": "string", "enum": list(options[name])} for name in options}
+    return record(wants={"type": "string", "maxLength": 200}, **choices)
+
+
+def _unused(name: str, taken: Mapping[str, str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name

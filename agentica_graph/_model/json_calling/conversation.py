@@ -1,0 +1,155 @@
+"""The histories as short text, which a small context can hold."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from ..._base.jsonvalue import JsonObject, dumps
+from ..._data.content import text_of, to_openai
+from ..exchange import Request
+
+# Limits in characters. Together they leave room for the prompts in 4,096 tokens.
+_EARLIER_TURNS = 3000
+_EARLIER_LINE = 600
+_RESULTS = 4000
+
+_ANSWERS = ("assistantMessage", "describe")
+
+
+class Conversation:
+    """What a request shows of the conversation.
+
+    Attributes:
+        earlier: The latest earlier turns, each a list of histories.
+        turn: The histories from the user's latest message on.
+        prompt: The text of that message.
+        attachments: Its images, audio and files.
+        executions: This turn's `execute` histories.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        turns: list[list[JsonObject]] = [[]]
+        for history in request.histories:
+            if history["type"] == "userMessage":
+                turns.append([])
+            turns[-1].append(history)
+        *earlier, self.turn = turns
+        self.earlier = _latest(earlier)
+        contents = [part for history in self.turn for part in history.get("contents", ())]
+        self.prompt = text_of(contents)
+        self.attachments = [part for part in contents if part["type"] != "text"]
+        self._notes = [
+            each["text"] for each in request.histories if each["type"] == "systemMessage"
+        ]
+        self.executions = [history for history in self.turn if history["type"] == "execute"]
+
+    def withdrawn(self) -> set[str]:
+        """The functions that the latest message took off the stack."""
+        opening = takewhile(lambda history: history["type"] != "execute", self.turn)
+        return {
+            history["selection"]["operation"]["name"]
+            for history in opening
+            if history["type"] == "cancel"
+        }
+
+    def has_run(self, name: str, arguments: object) -> bool:
+        return any(
+            (execution["operation"]["name"], execution["arguments"]) == (name, arguments)
+            for execution in self.executions
+        )
+
+    def question(self) -> tuple[str, str]:
+        """The earlier turns, and the request with what has been done about it."""
+        earlier = [line for turn in self.earlier for line in _lines(turn)]
+        current = [f"Request: {self.prompt}", *(f"Done: {result}" for result in self.results())]
+        return "\n".join(["Earlier:", *earlier] if earlier else []), "\n".join(current)
+
+    def sources(self) -> str:
+        """The text that a value may come from: what the model is shown, less its own words."""
+        given = [each for turn in self.earlier for each in turn if each["type"] not in _ANSWERS]
+        errors = [feedback.text for feedback in self._request.feedback]
+        standing = [self._request.common, *self._notes]
+        return "\n".join([*standing, *_lines(given), self.prompt, *self.results(), *errors])
+
+    def open_request(self) -> str:
+        """The user's messages since a turn in which something ran or was dropped."""
+        unserved = takewhile(
+            lambda turn: not any(history["type"] in ("execute", "cancel") for history in turn),
+            [] if self.withdrawn() else reversed(self.earlier),
+        )
+        said = (each for turn in unserved for each in turn if each["type"] == "userMessage")
+        return "\n".join([*(text_of(each["contents"]) for each in said), self.prompt])
+
+    def last_answer(self) -> str:
+        return "".join(message["content"] for message in self.dialogue()[-1:])
+
+    def dialogue(self) -> list[JsonObject]:
+        """The earlier turns as chat messages, in the strict alternation that templates need."""
+        messages = []
+        for asked, *rest in filter(None, self.earlier):
+            said = [each["text"] for each in rest if each["type"] in _ANSWERS]
+            if asked["type"] == "userMessage" and said:
+                messages += [
+                    {"role": "user", "content": clip(text_of(asked["contents"]), _EARLIER_LINE)},
+                    {"role": "assistant", "content": clip(" ".join(said), _EARLIER_LINE)},
+                ]
+        return messages
+
+    def results(self) -> list[str]:
+        """This turn's calls, each with what it returned."""
+        share = _RESULTS // max(1, len(self.executions))
+        return [clip(_execution_line(execution), share) for execution in self.executions]
+
+    def messages(self, system: Sequence[str], user: Sequence[str]) -> list[JsonObject]:
+        """A system message and a user message, with this turn's images and files."""
+        standing = [self._request.common, *system, *self._notes]
+        text = {"type": "text", "text": "\n\n".join(filter(None, user))}
+        return [
+            {"role": "system", "content": "\n\n".join(filter(None, standing))},
+            {"role": "user", "content": to_openai([text, *self.attachments])},
+        ]
+
+
+def result_of(execution: JsonObject) -> Any:
+    """What a call returned, without the status and headers around an HTTP body."""
+    value = execution.get("value")
+    if execution["operation"].get("protocol") == "http" and isinstance(value, dict):
+        return value["body"] if value.get("body") not in (None, "") else value
+    return value
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}... (cut short)"
+
+
+def _execution_line(execution: JsonObject) -> str:
+    outcome = "returned" if execution.get("success", True) else "failed:"
+    call = f"{execution['operation']['name']}({dumps(execution['arguments'])})"
+    return f"{call} {outcome} {dumps(result_of(execution))}"
+
+
+def _lines(turn: Sequence[JsonObject]) -> list[str]:
+    lines = []
+    for history in turn:
+        match history["type"]:
+            case "userMessage":
+                lines.append(f"User: {text_of(history['contents'])}")
+            case "assistantMessage":
+                lines.append(f"Assistant: {history['text']}")
+            case "execute":
+                lines.append(_execution_line(history))
+    return [clip(line, _EARLIER_LINE) for line in lines]
+
+
+def _latest(turns: Sequence[list[JsonObject]]) -> list[list[JsonObject]]:
+    """Old turns go several at a time, so a server's prompt cache mostly stays valid."""
+    kept: list[list[JsonObject]] = []
+    size = 0
+    for turn in turns:
+        kept.append(turn)
+        size += sum(map(len, _lines(turn)))
+        if size > _EARLIER_TURNS:
+            kept = kept[-2:]
+            size = sum(len(line) for each in kept for line in _lines(each))
+    return kept

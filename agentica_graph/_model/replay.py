@@ -1,0 +1,212 @@
+"""Turn histories into Chat Completions messages."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic_core import to_json
+
+from .._base.jsonvalue import JsonObject
+from .._data.content import to_openai
+from .._data.histories import UNKNOWN_TIME
+from .._data.operations import tool_name
+from .._schema.parsing import UnreadableArguments, parse_arguments
+from .exchange import Feedback, Request, ToolCall
+from .manner import Manner
+
+_SHOWN = ("userMessage", "assistantMessage", "describe", "execute")
+_LEFT_OUT = "(binary data, given to the application)"
+_REPEATED = (
+    "Not run again: this exact call has already succeeded, with this result. "
+    "If the user wants it once more, tell them so and have them confirm."
+)
+_NO_REPLY = "(no reply)"
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+
+_tool_name = lru_cache(maxsize=4096)(tool_name)
+
+
+def replay(request: Request, manner: Manner) -> list[JsonObject]:
+    """The messages after the system message. The note joins the latest user message.
+
+    Selections and cancellations are left out: they are the agent's own bookkeeping.
+    """
+    transcript = _Transcript(manner, has_tools=bool(request.tools))
+    shown = (history for history in request.histories if history["type"] in _SHOWN)
+    for _, group in groupby(shown, key=lambda history: history.get("reply_id") or history["id"]):
+        first, *rest = group
+        if first["type"] == "userMessage":
+            time = _local_time(first["created_at"], request.timezone)
+            transcript.add_user(_joined(to_openai(first["contents"]), time))
+        elif first["type"] == "execute":
+            transcript.add_calls([_answered(execute) for execute in (first, *rest)])
+        else:
+            transcript.add_assistant(first["text"], first.get("assistant"))
+    messages = transcript.messages
+    latest = next((each for each in reversed(messages) if each["role"] == "user"), None)
+    if latest and request.note:
+        latest["content"] = _joined(latest["content"], f"[{request.note}]")
+    for refused in request.feedback:
+        call = replace(refused.call, name=_tool_name(refused.call.name))
+        transcript.add_calls([replace(refused, call=replace(call, arguments=_valid_json(call)))])
+    # A trailing assistant message asks some providers to continue it, and others refuse it.
+    while messages and messages[-1]["role"] == "assistant":
+        messages.pop()
+    return messages
+
+
+class _Transcript:
+    """Messages in the order that the strictest servers demand: user and assistant alternate."""
+
+    def __init__(self, manner: Manner, *, has_tools: bool) -> None:
+        self.messages: list[JsonObject] = []
+        self._manner = manner
+        self._takes_calls = has_tools or not manner.calls_need_tools
+        self._call_ids: set[str] = set()
+
+    def add_user(self, content: Any) -> None:
+        if self._last_role == "user":
+            content = _joined(self.messages.pop()["content"], content)
+        elif self._last_role == "tool":
+            self.add_assistant(_NO_REPLY, None)
+        self.messages.append({"role": "user", "content": content})
+
+    def add_assistant(self, text: str, stored: JsonObject | None) -> None:
+        if self._last_role == "assistant":
+            text = _joined(self.messages.pop()["content"], text)
+        message = {**self._own(stored), "role": "assistant"}
+        if self._manner.blank_reasoning:
+            message.setdefault("reasoning_content", "")
+        message["content"] = message.pop("think", "") + text or None
+        self.messages.append(message)
+
+    def add_calls(self, answered: Sequence[Feedback]) -> None:
+        """One assistant message with its calls, and exactly one result for each."""
+        assistant = next((each.assistant for each in answered if each.assistant), None)
+        is_signed = self._own(assistant) or self._own(answered[0].call.vendor_fields)
+        if not self._takes_calls or (self._manner.signed_calls and not is_signed):
+            self.add_user("\n".join(map(_as_text, answered)))
+            return
+        self.add_assistant("", assistant)
+        calls = self.messages[-1]["tool_calls"] = []
+        for each in answered:
+            call_id, own = self._unique_id(each.call.id), self._own(each.call.vendor_fields)
+            function = {"name": each.call.name, "arguments": each.call.arguments}
+            calls.append({**own, "id": call_id, "type": "function", "function": function})
+            self.messages.append({"role": "tool", "tool_call_id": call_id, "content": each.text})
+
+    @property
+    def _last_role(self) -> str | None:
+        return self.messages[-1]["role"] if self.messages else None
+
+    def _own(self, stored: JsonObject | None) -> JsonObject:
+        """One provider refuses the fields of another, and has no business reading them."""
+        if not (stored and self._manner.sends_reasoning):
+            return {}
+        own: JsonObject = stored.get(self._manner.provider, {})
+        return own
+
+    def _unique_id(self, call_id: str) -> str:
+        taken = self._call_ids
+        is_refused = not call_id or (self._manner.short_ids and not _SHORT_ID.fullmatch(call_id))
+        while is_refused or call_id in taken:
+            call_id = hashlib.sha256(f"{call_id} {len(taken)}".encode()).hexdigest()[:9]
+            is_refused = False
+        taken.add(call_id)
+        return call_id
+
+
+def _as_text(answered: Feedback) -> str:
+    call = f"{answered.call.name}({answered.call.arguments})"
+    return f"[Not from the user. The call {call} gave this data: {answered.text}]"
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """Two contents as one. Each is a text or a list of parts."""
+    if not (first and second):
+        return first or second
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    parts = ([{"type": "text", "text": e}] if isinstance(e, str) else e for e in (first, second))
+    return [part for each in parts for part in each]
+
+
+@lru_cache(maxsize=4096)
+def _local_time(created_at: str, timezone: str) -> str:
+    """Each message carries its own time, so the clock never changes the start of a request."""
+    if created_at == UNKNOWN_TIME:
+        return ""
+    try:
+        sent = datetime.fromisoformat(created_at).astimezone(ZoneInfo(timezone))
+    except ValueError:
+        return ""
+    return f"[{sent:%a %Y-%m-%d %H:%M}]"
+
+
+def _text(stored: Any) -> str:
+    """Every request writes each past result again, and this is several times faster than `json`."""
+    return to_json(stored).decode()
+
+
+def _answered(execute: JsonObject) -> Feedback:
+    call = ToolCall(
+        name=_tool_name(execute["operation"]["name"]),
+        arguments=_text(execute["arguments"]),
+        id=execute.get("call_id") or execute["id"],
+        vendor_fields=execute.get("vendor_fields") or {},
+    )
+    result = execute["value"]
+    if execute["protocol"] == "http" and isinstance(result, dict) and "headers" in result:
+        result = {**result, "headers": _telling(result["headers"])}
+    result = _without_bytes(result)
+    if execute.get("repeated"):
+        result = {"note": _REPEATED, "result": result}
+    elif not execute["success"] and not (isinstance(result, dict) and "status" in result):
+        result = {"error": result}
+    return Feedback(call, _text(result), execute.get("assistant") or {})
+
+
+_ROUTINE_HEADERS = frozenset(
+    {"cache-control", "connection", "content-encoding", "content-length", "date", "expires"}
+    | {"keep-alive", "pragma", "server", "transfer-encoding", "vary", "via"}
+    | {"content-security-policy", "referrer-policy", "strict-transport-security"}
+    | {"x-content-type-options", "x-frame-options", "x-xss-protection"}
+)
+
+
+def _telling(headers: JsonObject) -> JsonObject:
+    """Headers such as Link and Location help the model; most others only cost tokens."""
+    return {
+        name: value
+        for name, value in headers.items()
+        if name not in _ROUTINE_HEADERS and not name.startswith("access-control-")
+    }
+
+
+def _without_bytes(result: Any) -> Any:
+    """Base64 in a result is for the caller. To the model it is noise, at a great price."""
+    match result:
+        case {"status": _, "body": {"content_type": _, "base64": str()} as body}:
+            return {**result, "body": {**body, "base64": _LEFT_OUT}}
+        case [*parts]:
+            return [_without_bytes(part) for part in parts]
+        case {"type": "image" | "audio", "data": str()}:
+            return {**result, "data": _LEFT_OUT}
+        case {"type": "resource", "resource": {"blob": str()} as resource}:
+            return {**result, "resource": {**resource, "blob": _LEFT_OUT}}
+    return result
+
+
+def _valid_json(call: ToolCall) -> str:
+    """Some servers parse past arguments, and refuse the request if they are broken."""
+    try:
+        parse_arguments(call.arguments)
+    except UnreadableArguments:
+        return "{}"
+    return call.arguments.strip() or "{}"

@@ -1,0 +1,188 @@
+"""One request: its limits, its retries and its events."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Protocol
+
+from .._base.errors import TurnStopped
+from .._base.jsonvalue import JsonObject, to_json
+from .._data.histories import new_entry
+from .._data.usage import Stage
+from .assembly import Assembly, completion_of
+from .endings import CAUSES, MALFORMED_CALL
+from .exchange import Reply, Tool
+from .failures import Backoff, ProviderError
+from .manner import Manner
+from .request_limit import RequestLimit
+from .stray_calls import malformed_call, refused_generation, take_calls_from_text
+from .telemetry import note_reply, request_span
+from .transports.base import Transport
+from .words import Words, split_thought
+
+# Setting a timer costs more than reading a chunk, so a deadline has this much slack.
+_SLACK = 0.02
+
+logger = logging.getLogger("agentica_graph")
+
+
+class Observer(Protocol):
+    """The node that asks: it follows each request from start to end."""
+
+    @property
+    def wants_chunks(self) -> bool:
+        """Whether anyone listens for the response. Its chunks are a hundred times its text."""
+
+    async def on_request(self, event: JsonObject) -> None: ...
+
+    def on_text(self, chunk: str) -> None: ...
+
+    async def on_response(self, event: JsonObject, reply: Reply) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sender:
+    transport: Transport
+    provider_name: str
+    model_name: str
+    limit: RequestLimit
+    timeout: float | None
+    backoff: Backoff
+    has_default_backoff: bool
+    retries_unexplained: bool
+    shown_options: JsonObject
+
+    async def send(
+        self,
+        stage: Stage,
+        observer: Observer,
+        words: Words,
+        manner: Manner,
+        messages: list[JsonObject],
+        *,
+        tools: Sequence[Tool] = (),
+        schema: JsonObject | None = None,
+    ) -> Reply:
+        body = self.transport.body(_request_body(messages, tools, schema, manner), manner)
+        about = {"source": stage, "body": body, "options": self.shown_options}
+        spoken = words if schema is None else None
+        for failures in count():
+            words.restart()
+            request = new_entry("request", **about)
+            assembly = Assembly(keeps_chunks=observer.wants_chunks)
+            await observer.on_request(request)
+            try:
+                async with self.limit.slot():
+                    with request_span(self.provider_name, self.model_name, stage) as span:
+                        await self._receive(body, manner, assembly, spoken)
+                        reply = _read(assembly, tools, spoken, manner.provider)
+                        note_reply(span, messages, reply)
+                break
+            except ProviderError as error:
+                if (generation := _reply_behind(error, tools)) is not None:
+                    reply = generation
+                    break
+                await self._wait_or_raise(failures, error, started=assembly.started)
+        outcome = {"completion": completion_of(reply), "stream": assembly.chunks}
+        response = new_entry("response", request_id=request["id"], **about, **outcome)
+        await observer.on_response(response, reply)
+        _stop_if_unusable(reply)
+        return reply
+
+    async def _receive(
+        self, body: JsonObject, manner: Manner, assembly: Assembly, words: Words | None
+    ) -> None:
+        now, patience = asyncio.get_running_loop().time, self.timeout
+        slack = patience * _SLACK if patience else float("inf")
+        renew_at = now() + slack
+        try:
+            async with (
+                asyncio.timeout(patience) as deadline,
+                aclosing(self.transport.chunks(body, manner)) as chunks,
+            ):
+                async for chunk in chunks:
+                    if (text := assembly.add(chunk)) and words:
+                        words.add(text)
+                    if patience and now() > renew_at:
+                        renew_at = now() + slack
+                        deadline.reschedule(renew_at + patience)
+        except TimeoutError:
+            fix = "If the model is just slow, raise Vendor(timeout=...)."
+            said = f"nothing arrived for {patience:g} seconds."
+            raise ProviderError(said, transient=True, fix=fix) from None
+        if assembly.broke_off:
+            raise ProviderError("the reply broke off before its end.", transient=True)
+
+    async def _wait_or_raise(self, failures: int, error: ProviderError, *, started: bool) -> None:
+        is_retried = self.has_default_backoff and self.transport.retries_itself(started)
+        may_pass = error.transient or (self.retries_unexplained and error.status is None)
+        wait = self.backoff(failures, error) if may_pass and not is_retried else None
+        if wait is None:
+            raise error
+        logger.info("Asking again in %.1f s. %s", wait, error)
+        await asyncio.sleep(wait)
+
+
+def _request_body(
+    messages: list[JsonObject], tools: Sequence[Tool], schema: JsonObject | None, manner: Manner
+) -> JsonObject:
+    body: JsonObject = {}
+    if tools:
+        body["tools"] = [manner.offer(tool) for tool in tools]
+    if schema is not None:
+        body["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "answer", "schema": schema},
+        }
+    return {**body, "messages": messages}
+
+
+def _read(assembly: Assembly, tools: Sequence[Tool], words: Words | None, provider: str) -> Reply:
+    """The reply with only the user's words as its text, and its fields under their provider."""
+    reply = assembly.reply()
+    thought, reply.text = split_thought(reply.text)
+    if thought:
+        reply.vendor_fields["think"] = thought
+    if words:
+        take_calls_from_text(reply, tools)
+        words.finish(reply.text)
+    if reply.ending in ("refusal", "content_filter"):
+        reply.calls = []
+    elif tools and not reply.calls and (reply.finish_reason or "").lower() in MALFORMED_CALL:
+        reply.calls = malformed_call(tools)
+    reply.vendor_fields = _under(provider, reply.vendor_fields)
+    for call in reply.calls:
+        call.vendor_fields = _under(provider, call.vendor_fields)
+    if reply.usage is None:
+        _warn_of_unknown_usage(provider)
+    return reply
+
+
+def _reply_behind(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
+    """Some servers report as an error what others report as the end of a reply."""
+    if error.body.get("code") == "content_filter":  # Azure, of the prompt
+        return Reply(finish_reason="content_filter")
+    return refused_generation(error, tools)
+
+
+def _stop_if_unusable(reply: Reply) -> None:
+    """Asking again would meet the same end, and be billed again."""
+    is_empty = not (reply.text.strip() or reply.calls)
+    if reply.ending == "length" and is_empty:
+        raise TurnStopped(f"{CAUSES['length']} before it said anything")
+    if reply.ending in ("refusal", "content_filter"):
+        words = f' ("{reply.refusal.strip()}")' if reply.refusal else ""
+        raise TurnStopped(CAUSES[reply.ending] + words)
+
+
+def _under(provider: str, fields: JsonObject) -> JsonObject:
+    return {provider: to_json(fields)} if fields else {}
+
+
+@cache
+def _warn_of_unknown_usage(provider: str) -> None:
+    logger.warning("%s reported no token usage, so the totals leave out its replies.", provider)

@@ -1,0 +1,44 @@
+"""Ask a model that supports tool calls."""
+
+from functools import lru_cache
+
+from .._data.operations import Operation
+from .bound_reasoning import BOUND_TO, without_stale_reasoning
+from .exchange import Reply, Request, Send
+from .manner import Manner
+from .replay import replay
+
+# The selector needs to know what a function is for, not all its details.
+DESCRIPTION_LIMIT = 300
+
+
+async def ask(request: Request, send: Send, manner: Manner) -> Reply:
+    system = [request.common, request.instructions]
+    if request.listed:
+        system.append("\n".join(["Functions:", *map(listing, request.listed)]))
+    system += [each["text"] for each in request.histories if each["type"] == "systemMessage"]
+    messages = [
+        {"role": "system", "content": "\n\n".join(filter(None, system))},
+        *replay(request, manner),
+    ]
+    if not manner.binds_reasoning:
+        return await send(messages, tools=request.tools)
+    messages, digest = without_stale_reasoning(messages, list(map(manner.offer, request.tools)))
+    reply = await send(messages, tools=request.tools)
+    if reasoning := reply.vendor_fields.get(manner.provider):
+        reasoning[BOUND_TO] = digest
+    return reply
+
+
+def listing(operation: Operation) -> str:
+    """One line of the catalogue."""
+    return _line(operation.name, operation.description, operation.method, operation.path)
+
+
+@lru_cache(maxsize=16_384)
+def _line(name: str, description: str, method: str | None, path: str | None) -> str:
+    description = " ".join(description[: DESCRIPTION_LIMIT * 2].split())
+    if len(description) > DESCRIPTION_LIMIT:
+        description = description[:DESCRIPTION_LIMIT].rsplit(" ", 1)[0] + " ..."
+    route = f" ({method} {path})" if method else ""
+    return f"- {name}{route}: {description}".rstrip(": ")

@@ -1,0 +1,18 @@
+"""`ChatAnthropic`, through LangChain."""
+
+from collections.abc import Collection
+
+from ..._base.jsonvalue import JsonObject
+from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
+from ..manner import Manner
+from .through_langchain import LangChainTransport
+
+
+class AnthropicTransport(LangChainTransport):
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return (*IMAGES, IMAGE_URL, PDF, UPLOADED)
+
+    def _call_options(self, options: JsonObject) -> JsonObject:
+        if "max_completion_tokens" in options:
+            options["max_tokens"] = options.pop("max_completion_tokens")
+        return options

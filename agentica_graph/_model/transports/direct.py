@@ -1,0 +1,142 @@
+"""Talk to a model's server over HTTP, with its client's settings, and read the raw stream.
+
+LangChain's own path completes cut-off arguments and drops vendor fields, at twice the CPU.
+"""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from typing import Any
+
+from pydantic_core import to_json
+
+from ..._base.jsonvalue import JsonObject
+from ..assembly import END
+from ..manner import Manner
+from ..models import name_of
+from ..wrappers import Unwrapped
+from .base import Transport
+from .callbacks import reported
+from .client_errors import NotAnApi, raise_failure
+from .connections import CONNECT_TIMEOUT
+
+_NOT_IN_THE_BODY = ("extra_headers", "extra_query", "extra_body", "timeout")
+_EXCERPT = 300
+
+# Gives the chunks for one event of a stream, or for a whole reply. It raises `Reported`.
+Reader = Callable[[Any, bool], Iterable[JsonObject]]
+
+
+class Reported(Exception):
+    """An error that came with the status 200."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body or "no reason was given"
+
+
+class DirectTransport(Transport):
+    """A subclass says where a request goes, and how it is written and read."""
+
+    traced_as: str
+    _source: str
+
+    def __init__(self, given: Unwrapped) -> None:
+        super().__init__(given)
+        self._parameters = {k: v for k, v in given.options.items() if k not in _NOT_IN_THE_BODY}
+        self._extra_body: Mapping[str, Any] = given.options.get("extra_body", {})
+
+    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+        name = body.get("model") or name_of(self._model)
+        return reported(self._given, self.traced_as, name, body, self._receive(body, manner))
+
+    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+        """The path, what to post to it, and the reader of its reply."""
+        raise NotImplementedError
+
+    @asynccontextmanager
+    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+        content = to_json(body)
+        async with (
+            self._client() as client,
+            aclosing(await self._post(client, path, content)) as response,
+        ):
+            yield response
+
+    def _client(self) -> AbstractAsyncContextManager[Any]:
+        raise NotImplementedError
+
+    async def _post(self, client: Any, path: str, content: bytes) -> Any:
+        """The open response, unless its status is a failure."""
+        raise NotImplementedError
+
+    def _keys(self) -> list[str]:
+        return self._secrets
+
+    async def _receive(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+        if self._model.rate_limiter:
+            await self._model.rate_limiter.aacquire()
+        path, sent, read = self._exchange(body, manner)
+        try:
+            async with self._opened(path, sent) as response:
+                async for chunks in chunks_in(response, read):
+                    for chunk in chunks:
+                        yield chunk
+        except Exception as error:
+            raise_failure(error, self._source, self._keys())
+
+    async def _post_to(self, client: Any, url: str, content: bytes, headers: Any) -> Any:
+        request = client.build_request(
+            "POST",
+            url,
+            content=content,
+            params=self._options.get("extra_query"),
+            timeout=CONNECT_TIMEOUT,
+        )
+        for added in (
+            {"content-type": "application/json"},
+            headers,
+            self._options.get("extra_headers"),
+        ):
+            request.headers.update(added or {})
+        response = await client.send(request, stream=True)
+        if not response.is_success:
+            async with aclosing(response):
+                await response.aread()
+            response.raise_for_status()
+        return response
+
+
+async def chunks_in(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonObject]]:
+    """The chunks that each read from the network brings."""
+    content_type = response.headers.get("content-type", "")
+    if "json" in content_type and "ndjson" not in content_type:
+        yield *read(json.loads(await response.aread()), True), END
+        return
+    marker = b"" if "ndjson" in content_type else b"data:"
+    stray: bytes | None = b""
+    async for lines in _whole_lines(response.aiter_bytes()):
+        marked = (line[len(marker) :].strip() for line in lines if line.startswith(marker))
+        events = list(filter(None, marked))
+        if any(data != b"[DONE]" for data in events):
+            stray = None
+        elif stray is not None and len(stray) < _EXCERPT:
+            ignored = (b":", b"data:", b"event:")
+            stray += b"".join(line for line in lines if not line.startswith(ignored))
+        yield (
+            chunk
+            for data in events
+            for chunk in ((END,) if data == b"[DONE]" else read(json.loads(data.decode()), False))
+        )
+    if stray:
+        excerpt = stray[:_EXCERPT].decode(errors="replace")
+        raise NotAnApi(f"this is not a chat completion: {excerpt}")
+
+
+async def _whole_lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
+    """Split as bytes: as text, a U+2028 inside a JSON string would count as a line's end."""
+    unfinished = b""
+    async for piece in pieces:
+        lines = (unfinished + piece).splitlines()
+        unfinished = b"" if piece.endswith((b"\n", b"\r")) or not lines else lines.pop()
+        yield lines
+    yield [unfinished]

@@ -1,0 +1,265 @@
+"""The clients whose servers speak Chat Completions, or OpenAI's Responses API."""
+
+import re
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from ..._base.concurrency import belongs_to_this_loop, call_function
+from ..._base.jsonvalue import JsonObject
+from ..attachments import IMAGE_URL, IMAGES, PDF
+from ..manner import Manner, is_openai_model, needs_responses
+from ..models import name_of
+from ..wrappers import Unwrapped
+from . import chat_completions, responses
+from .base import applicable, without_disabled
+from .connections import CONNECT_TIMEOUT, borrowed_client, client_of_openai_model, read_in_thread
+from .direct import DirectTransport, Reader
+
+_SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+_NOT_SETTINGS = ("_type", "model_name", "azure_deployment", "extra_body", *_SDK_OPTIONS)
+
+
+def responses_defaults(manner: Manner) -> JsonObject:
+    """Chat Completions keeps no copy of a conversation, so neither does our own move from it."""
+    reasoning = {"include": ["reasoning.encrypted_content"]} if manner.sends_reasoning else {}
+    return {"store": False, **reasoning} if manner.may_switch_api else {}
+
+
+def with_api_chosen(manner: Manner, model: Any, settings: Mapping[str, Any]) -> Manner:
+    """The user's choice between OpenAI's two APIs, or else the one that the model needs."""
+    if model.use_responses_api is not None:
+        return replace(manner, responses=model.use_responses_api)
+    name = settings.get("model") or name_of(model)
+    is_needed = needs_responses(name, settings.get("reasoning_effort"))
+    is_implied = not responses.OWN_PARAMETERS.isdisjoint(settings)
+    return replace(manner, responses=is_needed or is_implied, may_switch_api=not is_implied)
+
+
+class _ChatCompletions(DirectTransport):
+    def __init__(self, given: Unwrapped) -> None:
+        super().__init__(given)
+        settings = self._own_settings()
+        for key, value in self._parameters.items():
+            if key in _TOKEN_LIMITS:
+                settings |= dict.fromkeys(_TOKEN_LIMITS)
+            settings[self._token_limit(key) if key in _TOKEN_LIMITS else key] = value
+        self._settings = {
+            key: value
+            for key, value in settings.items()
+            if key not in _NOT_SETTINGS and value is not None
+        }
+        self._extra_body = {**(settings.get("extra_body") or {}), **self._extra_body}
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return chat_completions.ATTACHMENTS
+
+    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+        body = applicable({**self._settings, **self._extra_body}, request)
+        body |= super().body(request, manner)
+        body["messages"] = list(map(self._written, body["messages"]))
+        chat_completions.ask_for_usage(body, manner, self._model)
+        return without_disabled(body, self._model)
+
+    def _token_limit(self, given_as: str) -> str:
+        """The server's name for it."""
+        return "max_tokens"
+
+    def _own_settings(self) -> JsonObject:
+        settings: JsonObject = self._model.asdict()
+        return settings
+
+    def _written(self, message: JsonObject) -> JsonObject:
+        return chat_completions.written(message)
+
+    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+        return "/chat/completions", body, chat_completions.read
+
+
+class _OnOpenAISdk(_ChatCompletions):
+    """The SDK's client knows the address, and how to sign a request."""
+
+    def __init__(self, given: Unwrapped) -> None:
+        super().__init__(given)
+        options = {**self._model.model_kwargs, **given.options}
+        self._sdk_options: Any = {
+            name: options[k] for k, name in _SDK_OPTIONS.items() if k in options
+        }
+        self._sdk_options["security"] = {"bearer_auth": True}  # the API key, never an admin key
+        if self._model.request_timeout is None:
+            self._sdk_options.setdefault("timeout", httpx2.Timeout(CONNECT_TIMEOUT))
+        self._sdk: tuple[object, Any] = (None, self._model.root_async_client)
+        self._source = self._model.root_async_client.base_url.netloc.decode()
+
+    @staticmethod
+    def suits(model: Any) -> bool:
+        return model.root_async_client is not None
+
+    def _client(self) -> AbstractAsyncContextManager[Any]:
+        return client_of_openai_model(self._model)
+
+    async def _post(self, client: Any, path: str, content: bytes) -> Any:
+        held = self._sdk
+        if held[0] is not client:
+            sdk = self._model.root_async_client.with_options(http_client=client, max_retries=0)
+            held = self._sdk = client, sdk
+        # As bytes, the messages skip the SDK's slow walk over every typed parameter.
+        return await held[1].post(
+            path, content=content, cast_to=httpx2.Response, stream=True, options=self._sdk_options
+        )
+
+    def _keys(self) -> list[str]:
+        return list(filter(None, [self._sdk[1].api_key, *self._secrets]))
+
+
+class OpenAITransport(_OnOpenAISdk):
+    traced_as = "openai"
+
+    def _token_limit(self, given_as: str) -> str:
+        # OpenAI's models refuse the older name, and some other servers know no other.
+        return "max_completion_tokens" if is_openai_model(name_of(self._model)) else given_as
+
+    def adapted(self, manner: Manner) -> Manner:
+        return with_api_chosen(manner, self._model, self._settings)
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return (
+            responses.attachments(self._model) if manner.responses else super().attachments(manner)
+        )
+
+    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+        if manner.responses:
+            return DirectTransport.body(self, request, manner)
+        return super().body(request, manner)
+
+    def _written(self, message: JsonObject) -> JsonObject:
+        if message["role"] == "system" and re.match(r"o\d", self._model.model_name or ""):
+            return {**message, "role": "developer"}
+        return super()._written(message)
+
+    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+        if not manner.responses:
+            return super()._exchange(body, manner)
+        defaults = responses_defaults(manner)
+        settings = without_disabled(applicable({**defaults, **self._settings}, body), self._model)
+        sent = responses.written(body, settings) | dict(self._extra_body)
+        return "/responses", sent, responses.Reader()
+
+
+class AzureTransport(OpenAITransport):
+    traced_as = "azure"
+
+    def _token_limit(self, given_as: str) -> str:
+        return "max_completion_tokens"
+
+    def adapted(self, manner: Manner) -> Manner:
+        # A deployment may be named after anything, and its API version may lack strict mode.
+        dialect = manner.dialect if self._model.model_name else "plain"
+        return super().adapted(replace(manner, dialect=dialect))
+
+    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+        path, sent, read = super()._exchange(body, manner)
+        deployment = self._model.deployment_name or sent.get("model")
+        if manner.responses:
+            return path, {**sent, "model": deployment}, read
+        if deployment and "/deployments" not in self._model.root_async_client.base_url.path:
+            path = f"/deployments/{quote(deployment, safe='')}{path}"
+        return path, {"model": deployment, **sent}, read
+
+
+class DeepSeekTransport(_OnOpenAISdk):
+    traced_as = "deepseek"
+
+    def adapted(self, manner: Manner) -> Manner:
+        return replace(manner, blank_reasoning=True)
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return (*IMAGES, IMAGE_URL)
+
+
+class GroqTransport(_ChatCompletions):
+    traced_as = "groq"
+
+    _source = "Groq"
+
+    @staticmethod
+    def suits(model: Any) -> bool:
+        return hasattr(model.async_client, "with_streaming_response")
+
+    def retries_itself(self, started: bool) -> bool:
+        return not started and bool(self._model.max_retries)
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return (*IMAGES, IMAGE_URL)
+
+    def _own_settings(self) -> JsonObject:
+        model = self._model
+        names = ("temperature", "stop", "max_tokens", "service_tier")
+        own = {
+            name: getattr(model, name) for name in (*names, "reasoning_format", "reasoning_effort")
+        }
+        return {"model": model.model_name, **own, **model.model_kwargs}
+
+    def _is_streaming_off(self, request: JsonObject) -> bool:
+        return "response_format" in request or super()._is_streaming_off(request)
+
+    def _written(self, message: JsonObject) -> JsonObject:
+        return chat_completions.written(message, reasoning_key="reasoning")
+
+    @asynccontextmanager
+    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+        model, options = self._model, {**self._model.model_kwargs, **self._options}
+        request = {key: options[key] for key in _SDK_OPTIONS if key in options}
+        request |= {"model": body["model"], "messages": [], "extra_body": body}
+        if belongs_to_this_loop(model.async_client):
+            async with model.async_client.with_streaming_response.create(**request) as opened:
+                yield opened.http_response
+        else:
+            sending = model.client.with_streaming_response.create(**request)
+            yield read_in_thread((await call_function(sending.__enter__)).http_response)
+
+
+class MistralTransport(_ChatCompletions):
+    traced_as = "mistral"
+
+    def __init__(self, given: Unwrapped) -> None:
+        super().__init__(given)
+        self._source = self._model.async_client.base_url.netloc.decode()
+        if "seed" in self._settings:
+            self._settings["random_seed"] = self._settings.pop("seed")
+
+    def adapted(self, manner: Manner) -> Manner:
+        return replace(manner, short_ids=True)
+
+    def attachments(self, manner: Manner) -> Collection[str]:
+        return (*IMAGES, IMAGE_URL, PDF, "audio/wav", "audio/mp3")
+
+    def _own_settings(self) -> JsonObject:
+        return {"stop": self._model.stop, **super()._own_settings()}
+
+    def _written(self, message: JsonObject) -> JsonObject:
+        if message["role"] == "user" and isinstance(message["content"], list):
+            return {**message, "content": list(map(_mistral_part, message["content"]))}
+        return super()._written(message)
+
+    def _client(self) -> AbstractAsyncContextManager[Any]:
+        return borrowed_client(self._model.async_client, self._model.client)
+
+    async def _post(self, client: Any, path: str, content: bytes) -> Any:
+        own = self._model.async_client
+        url = str(own.base_url).rstrip("/") + path
+        return await self._post_to(client, url, content, own.headers)
+
+
+def _mistral_part(part: JsonObject) -> JsonObject:
+    match part:
+        case {"type": "file", "file": {"filename": name, "file_data": url}}:
+            return {"type": "document_url", "document_url": url, "document_name": name}
+        case {"type": "input_audio", "input_audio": {"data": data}}:
+            return {"type": "input_audio", "input_audio": data}
+    return part

@@ -1,0 +1,152 @@
+"""Talk to any LangChain chat model, and hand its output on as Chat Completions chunks."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from langchain_core.exceptions import IncompleteStreamError
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import UsageMetadata, add_usage
+from langchain_core.runnables import Runnable
+from langchain_core.runnables.config import merge_configs
+from langgraph.constants import TAG_NOSTREAM
+
+from ..._base.concurrency import belongs_to_this_loop, iterate_in_thread
+from ..._base.jsonvalue import JsonObject, dumps
+from ..endings import FINISHED, MALFORMED_CALL, ending_of
+from ..failures import ProviderError
+from ..manner import Manner
+from .base import ONLY_WITH_TOOLS, Transport, applicable, chunk_of, fragment_of, usage_of
+from .client_errors import raise_failure
+from .langchain_messages import refusal_in, stored_form, to_message
+
+_FINISH_KEYS = {"finish_reason", "normalized_finish_reason", "stop_reason", "stopReason"}
+_FINISH_KEYS |= {"done_reason", "status"}
+_GIVE_A_REASON = ("anthropic", "deepseek", "google_genai", "groq", "mistralai", "openai", "xai")
+
+
+class LangChainTransport(Transport):
+    """A subclass mends what one client loses or refuses."""
+
+    def retries_itself(self, started: bool) -> bool:
+        return not started and bool(getattr(self._model, "max_retries", None))
+
+    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+        return self._chunks(self._model, body, manner)
+
+    def _call_options(self, options: JsonObject) -> JsonObject:
+        """The vendor's options, under the client's names for them."""
+        return options
+
+    def _with_tools(
+        self, model: BaseChatModel, tools: Sequence[JsonObject], manner: Manner, **choice: Any
+    ) -> Runnable[Any, AIMessage]:
+        return model.bind_tools(tools, **choice)
+
+    def _messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
+        return list(map(to_message, messages))
+
+    def _needs_its_sync_client(self) -> bool:
+        """An async client breaks on a second event loop. A sync one serves any."""
+        return _has_sync_twin(self._model) and not belongs_to_this_loop(self._model)
+
+    async def _chunks(
+        self, model: BaseChatModel, body: JsonObject, manner: Manner
+    ) -> AsyncGenerator[JsonObject]:
+        usage: UsageMetadata | None = None
+        about: JsonObject = {}
+        received: list[AIMessage] = []
+        try:
+            async with aclosing(self._stream(model, body, manner)) as messages:
+                async for message in messages:
+                    if message.usage_metadata:
+                        usage = add_usage(usage, message.usage_metadata)
+                    about |= {k: v for k, v in message.response_metadata.items() if v}
+                    received.append(message)
+                    yield chunk_of(
+                        content=str(message.text),
+                        refusal=refusal_in(message),
+                        tool_calls=_fragments(message),
+                    )
+        except AssertionError:
+            raise  # a scripted model's complaint belongs to the test
+        except NotImplementedError as error:
+            said = f"{model.get_name()} does not support tools. {error}"
+            raise ProviderError(said.strip()) from error
+        except IncompleteStreamError:
+            finish_reason = None
+        except Exception as error:
+            raise_failure(error, model.get_name(), self._secrets)
+        else:
+            finish_reason = _finish_reason(about, model.require_finish_signal is False)
+        yield chunk_of(
+            finish_reason, usage and _usage(usage), langchain=stored_form(received, about)
+        )
+
+    def _stream(
+        self, chat: BaseChatModel, body: JsonObject, manner: Manner
+    ) -> AsyncGenerator[AIMessage]:
+        options = applicable(self._options, body)
+        options |= {key: body[key] for key in body if key == "response_format"}
+        choice = {key: options.pop(key) for key in ONLY_WITH_TOOLS if key in options}
+        changes: JsonObject = {} if body["stream"] else {"disable_streaming": True}
+        if chat.output_version == "v1":  # its blocks lack some of what the provider sent
+            changes["output_version"] = None
+        chat = chat.model_copy(update=changes) if changes else chat
+        model = self._with_tools(chat, body["tools"], manner, **choice) if "tools" in body else chat
+        config = merge_configs(self._given.run_config(), {"tags": [TAG_NOSTREAM]})
+        messages, options = self._messages(body["messages"]), self._call_options(options)
+        if self._needs_its_sync_client():
+            return iterate_in_thread(model.stream(messages, config, **options))
+        stream: Any = model.astream(messages, config, **options)
+        return stream  # type: ignore[no-any-return]
+
+
+def _has_sync_twin(model: Any) -> bool:
+    """Whether nothing that the model does when awaited is lost when it is called."""
+    twins = {"_astream": "_stream", "_agenerate": "_generate"}
+    classes = [vars(kind) for kind in type(model).__mro__ if kind is not BaseChatModel]
+    overrides = [twin in own for own in classes for name, twin in twins.items() if name in own]
+    is_async_only = getattr(model, "http_async_client", None) and not model.http_client
+    return bool(overrides) and all(overrides) and not is_async_only
+
+
+def _finish_reason(metadata: JsonObject, may_lack_one: bool) -> str | None:
+    """None if the reply broke off, which shows only where a protocol always gives a reason."""
+    reasons = {str(metadata[key]).lower() for key in _FINISH_KEYS & metadata.keys()}
+    if reason := metadata.get("incomplete_details", {}).get("reason"):
+        reasons.add(reason)
+    if metadata.get("prompt_feedback", {}).get("block_reason"):
+        reasons.add("content_filter")
+    always_gives_one = metadata.get("model_provider") in _GIVE_A_REASON
+    if always_gives_one and not (reasons or may_lack_one):
+        return None
+    if early := min(reasons & MALFORMED_CALL, default=None) or ending_of(reasons):
+        return early
+    return min(reasons) if reasons and reasons.isdisjoint(FINISHED) else "stop"
+
+
+def _fragments(message: AIMessage) -> list[JsonObject]:
+    """The raw pieces of the calls. A chunk's `tool_calls` would be completed by guesswork."""
+    pieces: list[Mapping[str, Any]]
+    if isinstance(message, AIMessageChunk):
+        pieces = list(message.tool_call_chunks)
+    else:
+        whole = [{**call, "args": dumps(call["args"])} for call in message.tool_calls]
+        pieces = [
+            {**call, "index": index}
+            for index, call in enumerate([*whole, *message.invalid_tool_calls])
+        ]
+    return [fragment_of(*map(piece.get, ("index", "id", "name", "args"))) for piece in pieces]
+
+
+def _usage(usage: UsageMetadata) -> JsonObject:
+    def detail(counts: Mapping[str, Any], name: str) -> int:
+        # A service tier is written before the name, as in `priority_cache_read`.
+        return max((count or 0 for key, count in counts.items() if key.endswith(name)), default=0)
+
+    cached = detail(usage.get("input_token_details", {}), "cache_read")
+    reasoning = detail(usage.get("output_token_details", {}), "reasoning")
+    counts = usage_of(usage["input_tokens"], usage["output_tokens"], cached, reasoning)
+    return {**counts, "total_tokens": usage["total_tokens"]}

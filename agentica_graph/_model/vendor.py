@@ -1,0 +1,151 @@
+"""A chat model, and how to ask it. Every request of an agent goes through here."""
+
+import logging
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, get_args
+
+from .._base.errors import ConfigurationError
+from .._base.jsonvalue import JsonObject
+from .._schema.dialects import DIALECTS
+from .endpoint import Endpoint, Settings
+from .exchange import Reply, Request, Tool
+from .failures import Backoff, ProviderError
+from .models import ChatModel, from_name
+from .request_limit import RequestLimit, Semaphore
+from .sending import Observer
+from .words import Words
+from .wrappers import is_configurable, run_settings, unwrapped
+
+Calling = Literal["tools", "json_schema"]
+DialectName = Literal[
+    "plain", "strict", "gemini", "ollama", "chatgpt", "claude", "deepseek", "llama"
+]
+
+_CONFIGURATIONS_KEPT = 32
+_STRUCTURE = frozenset({"type", "properties", "description", "$ref", "$defs"})
+
+logger = logging.getLogger("agentica_graph")
+
+
+class Vendor:
+    """A chat model with the settings of its requests. Use it in place of the model.
+
+    Args:
+        model: A LangChain chat model, or a name such as "openai:gpt-6-luna". It may be wrapped by
+            `with_fallbacks`, `with_retry` or `bind`, or be configurable.
+        calling: "tools", or "json_schema" for a model with no tool support.
+        dialect: How schemas are written for the model. By default it follows the model's name.
+        hidden_keywords: Schema keywords to move into descriptions, for a server that refuses them.
+        description_limit: The most characters of a function's description.
+        stream: Whether replies are streamed.
+        timeout: The most seconds to wait for a reply, or for its next piece. By default the
+            model's own setting, or 300.
+        backoff: `backoff(count, error)` gives the seconds to wait after a passing failure, or
+            None to give up. `count` starts at 0.
+        semaphore: The most requests in flight: a number, or a `threading` or `asyncio` semaphore.
+            Agents that share the vendor or the semaphore share the limit.
+        options: Added to every request: `timeout`, `extra_headers`, `extra_query`, `extra_body`,
+            or parameters such as `temperature`.
+        attachments: The media types that the model reads, such as "image/*". By default those of
+            its provider.
+    """
+
+    def __init__(
+        self,
+        model: ChatModel | str,
+        *,
+        calling: Calling = "tools",
+        dialect: DialectName | None = None,
+        hidden_keywords: Collection[str] = (),
+        description_limit: int | None = None,
+        stream: bool = True,
+        timeout: float | None = None,
+        backoff: Backoff | None = None,
+        semaphore: Semaphore | None = None,
+        options: Mapping[str, Any] | None = None,
+        attachments: Collection[str] | None = None,
+    ) -> None:
+        _check_choice("calling", calling, get_args(Calling))
+        _check_choice("dialect", dialect or "plain", DIALECTS)
+        _check_positive("description_limit", description_limit, int)
+        _check_positive("timeout", timeout, int, float)
+        _check_hidden(hidden_keywords)
+        if backoff is not None and not callable(backoff):
+            raise ConfigurationError(f"backoff is a function of (count, error), not {backoff!r}.")
+        if isinstance(attachments, str):
+            raise ConfigurationError(f"Pass attachments=[{attachments!r}]: it takes a list.")
+        self.model: Any = from_name(model) if isinstance(model, str) else model
+        self.calling = calling
+        self._settings = Settings(
+            calling=calling,
+            dialect=DIALECTS[dialect] if dialect else None,
+            hidden_keywords=frozenset(hidden_keywords),
+            description_limit=description_limit,
+            stream=stream,
+            timeout=timeout,
+            backoff=backoff,
+            limit=RequestLimit(semaphore),
+            options=options or {},
+            attachments=attachments,
+        )
+        self._is_configurable = is_configurable(self.model)
+        self._built: deque[tuple[JsonObject, list[Endpoint]]] = deque(maxlen=_CONFIGURATIONS_KEPT)
+        if not self._is_configurable:
+            self.endpoints()
+
+    def endpoints(self) -> list[Endpoint]:
+        """The model of this run, and then its fallbacks."""
+        chosen_by = run_settings() if self._is_configurable else {}
+        for settings, endpoints in list(self._built):
+            if settings == chosen_by:
+                return endpoints
+        models = list(unwrapped(self.model, chosen_by))
+        endpoints = [Endpoint(given, self._settings, models[0].model) for given in models]
+        self._built.append((chosen_by, endpoints))
+        return endpoints
+
+    async def ask(self, request: Request, observer: Observer) -> Reply:
+        """Ask the model. If the request fails, a fallback gets one that is written for it."""
+        words = Words(observer.on_text, request.tools if self.calling == "tools" else ())
+        failures: list[ProviderError] = []
+        for endpoint in self.endpoints():
+            try:
+                return await endpoint.ask(request, observer, words)
+            except ProviderError as error:
+                failures.append(error)
+                if not error.is_any_of(endpoint.gives_way_on):
+                    break
+                logger.warning("Falling back from %s. %s", endpoint.name, error)
+        # As LangChain does, report the first failure: it is that of the model which was wanted.
+        for later in failures[1:]:
+            failures[0].add_note(f"A fallback failed too. {later}")
+        raise failures[0]
+
+    def declared(self, tool: Tool, arguments: JsonObject) -> JsonObject:
+        """Arguments written for the tool as any model was offered it, under their declared keys."""
+        for endpoint in self.endpoints():
+            arguments = endpoint.manner.shown(tool).restore(arguments)
+        return arguments
+
+    def check_attachments(self, contents: Sequence[JsonObject]) -> None:
+        if any(part["type"] != "text" for part in contents):
+            first = self.endpoints()[0]
+            first.attachments(first.manner).check(contents)
+
+
+def _check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ConfigurationError(f"{name} is one of {', '.join(choices)}, not {value!r}.")
+
+
+def _check_positive(name: str, value: Any, *kinds: type) -> None:
+    if value is not None and not (type(value) in kinds and value > 0):
+        raise ConfigurationError(f"{name} must be a number above 0, not {value!r}.")
+
+
+def _check_hidden(keywords: Collection[str]) -> None:
+    if isinstance(keywords, str) or not _STRUCTURE.isdisjoint(keywords):
+        raise ConfigurationError(
+            f"hidden_keywords is a list of limits, such as ['pattern'], not {keywords!r}."
+        )

@@ -1,0 +1,128 @@
+"""Take LangChain's wrappers off a model, and keep what they ask for.
+
+Left on, a wrapper would send a fallback the request that was written for the first model.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import Context
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBinding,
+    RunnableConfig,
+    RunnableWithFallbacks,
+    ensure_config,
+)
+from langchain_core.runnables.config import merge_configs
+from langchain_core.runnables.configurable import DynamicRunnable
+from langchain_core.runnables.retry import RunnableRetry
+
+from .._base.errors import ConfigurationError
+from .models import chat_model
+
+_LANGGRAPH_PREFIXES = ("__", "langgraph_", "checkpoint")
+_LANGGRAPH_KEYS = ("thread_id", "run_id", "graph_id", "assistant_id")
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """One chat model, and what was wrapped around it.
+
+    Attributes:
+        options: From `bind`.
+        configs: From `with_config` and `with_listeners`. Each adds to the run's config.
+        retry: From `with_retry`.
+        gives_way_on: The errors on which the next model takes over.
+    """
+
+    model: BaseChatModel
+    options: Mapping[str, Any] = field(default_factory=dict)
+    configs: tuple[Callable[[RunnableConfig], RunnableConfig], ...] = ()
+    retry: RunnableRetry[Any, Any] | None = None
+    gives_way_on: tuple[type[BaseException], ...] = ()
+
+    def run_config(self) -> RunnableConfig:
+        config = ensure_config()
+        for added in self.configs:
+            config = merge_configs(config, added(config))
+        return config
+
+
+def unwrapped(model: object, settings: Mapping[str, Any]) -> Iterator[Unwrapped]:
+    """The models in the order that they are tried. `settings` choose among configurable ones."""
+    if isinstance(model, RunnableWithFallbacks):
+        *others, last = (each for part in model.runnables for each in unwrapped(part, settings))
+        for each in others:
+            yield replace(each, gives_way_on=(*each.gives_way_on, *model.exceptions_to_handle))
+        yield last
+    elif isinstance(model, RunnableBinding | RunnableRetry):
+        yield from _bound(model, settings)
+    elif _is_chosen_by_settings(model):
+        yield from unwrapped(_chosen(model, settings), settings)
+    else:
+        yield Unwrapped(chat_model(model))
+
+
+def is_configurable(model: object) -> bool:
+    if isinstance(model, RunnableWithFallbacks):
+        return any(map(is_configurable, model.runnables))
+    if isinstance(model, RunnableBinding | RunnableRetry):
+        return is_configurable(model.bound)
+    return _is_chosen_by_settings(model)
+
+
+def run_settings() -> dict[str, Any]:
+    """What the caller put in this run's `configurable`."""
+    return {
+        key: value
+        for key, value in ensure_config()["configurable"].items()
+        if not key.startswith(_LANGGRAPH_PREFIXES) and key not in _LANGGRAPH_KEYS
+    }
+
+
+def _bound(
+    wrapper: RunnableBinding[Any, Any] | RunnableRetry[Any, Any], settings: Mapping[str, Any]
+) -> Iterator[Unwrapped]:
+    if "tools" in wrapper.kwargs:
+        raise ConfigurationError(
+            "The model has tools bound to it, which the agent could not run. Pass the model "
+            "without `bind_tools`, and the tools in a ClassController."
+        )
+    config = wrapper.config.copy()
+    settings = {**config.pop("configurable", {}), **settings}
+    for each in unwrapped(wrapper.bound, settings):
+        yield replace(
+            each,
+            options={**each.options, **wrapper.kwargs},
+            configs=(*each.configs, lambda _: config, *wrapper.config_factories),
+            retry=wrapper if isinstance(wrapper, RunnableRetry) else each.retry,
+        )
+
+
+def _is_chosen_by_settings(model: object) -> bool:
+    # What `init_chat_model` gives has no public class: it is known by acting as a chat model.
+    acts_as_one = isinstance(model, Runnable) and hasattr(type(model), "bind_tools")
+    return isinstance(model, DynamicRunnable) or (
+        acts_as_one and not isinstance(model, BaseChatModel)
+    )
+
+
+def _chosen(model: Any, settings: Mapping[str, Any]) -> object:
+    config = RunnableConfig(configurable=dict(settings))
+    # Both would take in the config of the running graph, which must not outlive its run.
+    outside = Context()
+    try:
+        if isinstance(model, DynamicRunnable):
+            return outside.run(model.prepare, config)[0]
+        # It builds the model that its settings name, to answer for an attribute that it lacks.
+        return outside.run(lambda: model.with_config(config).model_copy())
+    except AttributeError:
+        raise ConfigurationError(
+            "No model is chosen. Name one in `init_chat_model(...)`, or pass "
+            "{'configurable': {'model': ...}} as the run's config."
+        ) from None
+    except Exception as error:  # each provider has its own for a missing key or package
+        raise ConfigurationError(f"The configured model could not be set up. {error}") from error

@@ -1,0 +1,75 @@
+"""Read the text of a call's arguments, strictly."""
+
+import json
+import math
+from typing import Any, NoReturn
+
+from .._base.jsonvalue import JsonObject, dumps, to_json
+
+_DEEPEST = 100
+
+
+class UnreadableArguments(ValueError):
+    """The text is not exactly one JSON object."""
+
+
+def parse_arguments(arguments: JsonObject | str) -> JsonObject:
+    """A fresh copy of the arguments as an object. Nothing is completed or guessed."""
+    text = arguments if isinstance(arguments, str) else dumps(arguments)
+    value = parse_json(text.strip() or "{}")
+    if not isinstance(value, dict):
+        raise UnreadableArguments("The arguments must be one JSON object")
+    return value
+
+
+def parse_json(text: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+        dumps(value).encode()  # half of a surrogate pair is valid JSON, but not text
+    except (ValueError, RecursionError) as error:
+        raise UnreadableArguments(str(error)) from None
+    if text.count("[") + text.count("{") > _DEEPEST and _depth(value) > _DEEPEST:
+        raise UnreadableArguments(f"The value is nested more than {_DEEPEST} deep")
+    return value
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def storable(arguments: JsonObject | str) -> JsonObject | str:
+    """The arguments as an object where a checkpoint can hold it unchanged, else as text."""
+    try:
+        value = parse_arguments(arguments)
+        if to_json(value) == value:
+            return value
+    except UnreadableArguments:
+        pass
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _object(pairs: list[tuple[str, Any]]) -> JsonObject:
+    members: JsonObject = {}
+    for key, value in pairs:
+        if members.setdefault(key, value) != value:
+            raise ValueError(f"The key {key!r} is given twice")
+    return members
+
+
+def _not_a_number(text: str) -> NoReturn:
+    raise ValueError(f"{text} is not a JSON number")
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    return number if math.isfinite(number) else _not_a_number(text)
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_constant=_not_a_number, parse_float=_finite
+)

@@ -1,0 +1,145 @@
+"""Mend what has only one reading, with no model request. Nothing is completed or guessed."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from .._base.jsonvalue import JsonObject, dumps, input_path
+from .faults import Fault
+from .parsing import UnreadableArguments, parse_arguments, parse_json
+from .validation import Validator
+from .walk import JSON_TYPES, Path, keys_in, parts_at, types_in
+
+# Around the object there may be a fence and prose, but nothing that could be more JSON.
+_BEFORE = re.compile(r'[^{}\[\]"<]*')
+_AFTER = re.compile(r'\s*(?:`+\s*)?(?:[^\W\d_](?:(?!"\s*:|<[|/])[^{}])*)?')
+_LARGEST_EXACT = 2**53
+_MOST_LAYERS = 4
+
+
+def read_arguments(written: JsonObject | str) -> tuple[JsonObject, list[str]]:
+    """The arguments as an object, and what had to be undone to get at it."""
+    if isinstance(written, str) and written.strip() in ("", "null"):
+        return {}, ["$input: read nothing as {}"]
+    try:
+        return parse_arguments(written), []
+    except UnreadableArguments:
+        if isinstance(written, str):
+            with suppress(ValueError, RecursionError):
+                return _unwrapped(written.strip())
+        raise
+
+
+def _unwrapped(text: str) -> tuple[JsonObject, list[str]]:
+    if text.startswith('"'):
+        return parse_arguments(json.loads(text)), ["$input: decoded from a string"]
+    start = text.index("{")
+    end = json.JSONDecoder().raw_decode(text, start)[1]
+    if not (_BEFORE.fullmatch(text, 0, start) and _AFTER.fullmatch(text, end)):
+        raise ValueError
+    return parse_arguments(text[start:end]), ["$input: taken out of the text around it"]
+
+
+def repaired(
+    validator: Validator,
+    arguments: JsonObject,
+    restore: Callable[[JsonObject], JsonObject] = lambda arguments: arguments,
+) -> tuple[JsonObject, list[str]]:
+    """The arguments with values in their declared types, and a note of each change.
+
+    `restore` gives keys their declared names, also in what decoding brings to light. The
+    arguments that are passed in may be edited.
+    """
+    repairs: list[str] = []
+    for _ in range(_MOST_LAYERS):
+        arguments = restore(arguments)
+        faults = {fault.path: fault for fault in validator.faults(arguments) if _is_plain(fault)}
+        changes = [*_convert(arguments, faults), *_drop_nulls(validator, arguments, faults)]
+        if not changes:
+            break
+        repairs += changes
+    for path, number in list(_whole_floats(arguments)):
+        # 3.0 is a valid integer in JSON Schema, but not to `range` or in a URL.
+        types = types_in(parts_at(validator.schema, path))
+        if "integer" in types and "number" not in types:
+            _holder(arguments, path)[path[-1]] = int(number)
+            repairs.append(f"{input_path(path)}: read {number} as {int(number)}")
+    return arguments, repairs
+
+
+def _is_plain(fault: Fault) -> bool:
+    return fault.sure and bool(fault.path) and fault.keyword in ("type", "enum")
+
+
+def _convert(arguments: JsonObject, faults: dict[Path, Fault]) -> Iterator[str]:
+    for path, fault in faults.items():
+        if not isinstance(fault.value, str):
+            continue
+        text = fault.value.strip()
+        try:
+            value = parse_json(text.lower() if text in ("True", "False") else text)
+            is_exact = not isinstance(value, float) or Decimal(repr(value)) == Decimal(text)
+        except (UnreadableArguments, ArithmeticError):
+            continue
+        if is_exact and _is_wanted(value, fault):
+            _holder(arguments, path)[path[-1]] = value
+            is_nested = isinstance(value, dict | list)
+            change = (
+                "decoded from a string" if is_nested else f"read {dumps(text)} as {dumps(value)}"
+            )
+            yield f"{input_path(path)}: {change}"
+
+
+def _is_wanted(value: Any, fault: Fault) -> bool:
+    kind = JSON_TYPES[type(value)]
+    if kind in ("string", "null"):
+        return False
+    if fault.keyword == "enum":
+        return any(type(each) is type(value) and each == value for each in fault.wanted)
+    if kind == "integer" or (kind == "number" and _is_whole(value)):
+        return "integer" in fault.wanted or "number" in fault.wanted
+    return kind in fault.wanted
+
+
+def _drop_nulls(
+    validator: Validator, arguments: JsonObject, faults: dict[Path, Fault]
+) -> Iterator[str]:
+    """Drop each refused null of a declared key, and put back those that are then missed."""
+    paths = [
+        path
+        for path, fault in faults.items()
+        if fault.value is None and path[-1] in keys_in(parts_at(validator.schema, path[:-1]))
+    ]
+    if not paths:
+        return
+    for path in paths:
+        del _holder(arguments, path)[path[-1]]
+    after = validator.faults(arguments)
+    missed = {fault.path for fault in after if fault.keyword == "required"}
+    missed |= {path for fault in after if fault.keyword == "anyRequired" for path in fault.wanted}
+    for path in paths:
+        if path in missed:
+            _holder(arguments, path)[path[-1]] = None
+        else:
+            yield f"{input_path(path)}: left out, as it was null"
+
+
+def _whole_floats(value: Any, path: Path = ()) -> Iterator[tuple[Path, float]]:
+    for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(member, float) and _is_whole(member):
+            yield (*path, step), member
+        elif isinstance(member, dict | list):
+            yield from _whole_floats(member, (*path, step))
+
+
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < _LARGEST_EXACT
+
+
+def _holder(value: Any, path: Path) -> Any:
+    for step in path[:-1]:
+        value = value[step]
+    return value

@@ -1,0 +1,128 @@
+"""Check a call's arguments against the full schema of its operation, and say what is wrong."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import jsonschema_rs
+
+from .._base.errors import ArgumentIssue, ConfigurationError
+from .._base.jsonvalue import JsonObject, dumps, input_path
+from .._data.operations import Operation
+from .faults import Fault, faults_in
+from .walk import Path, keys_in, modernised, parts_at, parts_of, parts_within
+from .wording import clipped, limit_text, nearest, one_of, summary
+
+_MOST_KEYS = 20
+_FIXED_TEXTS = {
+    "falseSchema": "nothing: leave it out",
+    "oneOf": "a value that fits just one of its alternatives, but it fits several",
+    "unevaluatedItems": "no items beyond those described",
+    "backtrackLimitExceeded": "text that is simple enough to match against its pattern",
+}
+
+
+class Validator:
+    """One schema, compiled. It never fetches a reference."""
+
+    def __init__(self, schema: JsonObject) -> None:
+        self.schema = modernised(schema)
+        self._compiled = jsonschema_rs.Draft202012Validator(
+            self.schema, validate_formats=True, offline=True
+        )
+
+    def faults(self, value: Any) -> list[Fault]:
+        if self._compiled.is_valid(value):
+            return []
+        return faults_in(self._compiled.iter_errors(value), value)
+
+    def errors(self, value: Any) -> list[ArgumentIssue]:
+        errors: dict[tuple[str, str], ArgumentIssue] = {}
+        for fault in self.faults(value):
+            error = ArgumentIssue(
+                path=input_path(fault.path), expected=self._expected(fault, value)
+            )
+            if fault.keyword != "required":
+                error["value"] = fault.value
+            errors.setdefault((error["path"], error["expected"]), error)
+        return list(errors.values())
+
+    def _expected(self, fault: Fault, arguments: Any) -> str:
+        match fault.keyword:
+            case "required":
+                return self._for_missing_key(fault, arguments)
+            case "extra":
+                return self._for_extra_key(fault, arguments)
+            case "type":
+                return " or ".join(sorted(fault.wanted, key="null".__eq__))
+            case "enum":
+                return one_of(fault.wanted, fault.value)
+            case "anyRequired":
+                return f"a value for one of {', '.join(map(input_path, fault.wanted))}"
+            case "propertyNames":
+                demands = (self._expected(each, fault.value) for each in fault.wanted)
+                return f"another key name: {', '.join(demands)}"
+            case "contains":
+                parts = self._parts(fault, fault.path)
+                wanted: Any = next((part["contains"] for part in parts if "contains" in part), {})
+                return clipped(limit_text("contains", wanted))
+        return _FIXED_TEXTS.get(fault.keyword) or clipped(limit_text(fault.keyword, fault.wanted))
+
+    def _for_missing_key(self, fault: Fault, arguments: Any) -> str:
+        declared = keys_in(self._parts(fault, fault.path[:-1]))
+        strays = [key for key in _value_at(arguments, fault.path[:-1]) if key not in declared]
+        misspelt = nearest(str(fault.path[-1]), strays)
+        hint = f" (you wrote {clipped(dumps(misspelt[0]))})" if misspelt else ""
+        return f"{summary(self._parts(fault, fault.path))}; it is required{hint}"
+
+    def _for_extra_key(self, fault: Fault, arguments: Any) -> str:
+        given = _value_at(arguments, fault.path[:-1])
+        parts = self._parts(fault, fault.path[:-1])
+        key, declared = str(fault.path[-1]), keys_in(parts)
+        if key in declared:  # `unevaluatedProperties` also lists the keys of a part that failed
+            return "no such key, unless the rest of this object is as its schema asks"
+        for name in declared:
+            if key in keys_in(parts_within(self.schema, parts, name)):
+                return f"no such key here; it belongs in {input_path([*fault.path[:-1], name])}"
+        if meant := nearest(key, (each for each in declared if each not in given)):
+            return f"no such key; did you mean {dumps(meant[0])}?"
+        if 0 < len(declared) <= _MOST_KEYS:
+            return f"no such key; the keys are {', '.join(declared)}"
+        return "no such key"
+
+    def _parts(self, fault: Fault, path: Path) -> Sequence[JsonObject]:
+        """The schemas for a place, in the branch that the fault belongs to."""
+        if fault.within and len(fault.within[0]) <= len(path):
+            start, branch = fault.within
+            parts = parts_of(self.schema, [_value_at(self.schema, branch)])
+            for step in path[len(start) :]:
+                parts = parts_within(self.schema, parts, step)
+            if any(part.keys() - {"required"} for part in parts):
+                return parts
+        return parts_at(self.schema, path)
+
+
+def _value_at(value: Any, path: Path) -> Any:
+    for step in path:
+        value = value[int(step)] if isinstance(value, list) else value.get(str(step), {})
+    return value
+
+
+_validators: WeakKeyDictionary[Operation, Validator] = WeakKeyDictionary()
+
+
+def validator_for(operation: Operation) -> Validator:
+    if operation not in _validators:
+        try:
+            _validators[operation] = Validator(operation.parameters)
+        except ValueError as error:
+            raise ConfigurationError(
+                f"The parameters of {operation.function!r} must be a self-contained JSON Schema "
+                f"2020-12: {str(error).splitlines()[0]}"
+            ) from None
+    return _validators[operation]
+
+
+def argument_errors(operation: Operation, arguments: JsonObject) -> list[ArgumentIssue]:
+    """Every way in which the arguments break the schema."""
+    return validator_for(operation).errors(arguments)
