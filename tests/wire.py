@@ -179,6 +179,9 @@ class ModelServer:
         return self.client(base_url=self.url, **{**own, **settings})
 
     def _respond(self, handler):
+        if handler.path.endswith("/responses"):
+            handler.send_json({"error": {"message": "Not Found"}}, 404)
+            return
         with self._lock:
             self.requests.append(handler.body)
             self.headers.append(handler.headers)
