@@ -1,70 +1,156 @@
-"""Have the model name functions, as `select` and `cancel` both do."""
+"""All that the built-in agents import. Copy one out of `agentica_graph/nodes/`, and it runs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+import warnings
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from weakref import WeakSet
 
-from ._base.jsonvalue import JsonObject
-from ._calls.catalogue import no_such_function
+from ._base.concurrency import gather
+from ._base.errors import TurnStopped
+from ._base.roles import takes_role
+from ._calls.catalogue import Controllers, no_such_function
+from ._calls.summary import format_call, format_results
+from ._data.histories import StackEntry
 from ._data.operations import Operation
-from ._data.state import Update
+from ._data.stack import difference, holds
+from ._data.state import State, Update
+from ._data.usage import BYTES_PER_TOKEN
+from ._model.endings import AT_TOKEN_LIMIT, CAUSES
 from ._model.exchange import Feedback, Reply, Tool, ToolCall
-from ._model.internal_tools import REQUEST_FUNCTIONS
-from ._runtime.context import NodeContext
+from ._model.internal_tools import (
+    CANCEL_FUNCTIONS,
+    GET_FUNCTIONS,
+    REQUEST_FUNCTIONS,
+    SELECT_FUNCTIONS,
+)
+from ._model.tool_calling import listing
+from ._runtime.context import NodeContext, run_of
+from ._runtime.loop import Loop
 from ._schema.parsing import UnreadableArguments, parse_json
 from ._schema.repair import read_arguments
+from .prompts import default_prompt
+
+__all__ = [
+    "CANCEL_FUNCTIONS",
+    "GET_FUNCTIONS",
+    "REQUEST_FUNCTIONS",
+    "SELECT_FUNCTIONS",
+    "Loop",
+    "NodeContext",
+    "Operation",
+    "Picked",
+    "Reply",
+    "StackEntry",
+    "State",
+    "Tool",
+    "Update",
+    "default_prompt",
+    "difference",
+    "format_call",
+    "format_results",
+    "gather",
+    "holds",
+    "pick",
+    "read_need",
+    "read_picks",
+    "takes_role",
+    "warn_if_costly",
+]
 
 _SHAPE = 'Pass {"functions": [{"reason": ..., "name": ...}]}.'
+_MOST_SEARCHES = 2
+_VERY_MANY = 300
+
+_warned: WeakSet[Controllers] = WeakSet()
 
 
 @dataclass
 class Picked:
-    """Stack entries for the functions that the model named, and whatever it said."""
+    """What `pick` returns.
 
-    entries: list[JsonObject]
+    Attributes:
+        entries: The functions that the model named, for `Update(select=...)` or `cancel=`.
+        reply: The model's last reply.
+        said: The words that were streamed to the user. Add them to the node's update.
+    """
+
+    entries: list[StackEntry]
     reply: Reply
     said: Update
 
 
-async def ask_to_pick(
+async def pick(
     ctx: NodeContext,
     tool: Tool,
     listed: Sequence[Operation],
     *,
     note: str = "",
     stream: bool = False,
+    search: Callable[[list[str]], Awaitable[Sequence[Operation]]] | None = None,
 ) -> Picked:
-    """Ask again, up to `retry` times, while the reply is ill-formed or has a wrong name."""
+    """Have the model name some of the `listed` functions. It may correct `retry` mistakes.
+
+    Args:
+        tool: `SELECT_FUNCTIONS` or `CANCEL_FUNCTIONS`.
+        note, stream: As for `ctx.aask`.
+        search: Lets the model ask, twice at most, for other functions. It gets the model's needs,
+            and gives the functions to list from then on.
+    """
+    entries: list[StackEntry] = []
     feedback: list[Feedback] = []
-    said = Update()
+    said, searches, mistakes = Update(), 0, 0
     while True:
+        may_search = search is not None and searches < _MOST_SEARCHES
+        hint = default_prompt("shortlist").replace("$count", str(len(ctx.operations)))
         reply = await ctx.aask(
-            tools=[tool], listed=listed, note=note, feedback=feedback, stream=stream
+            tools=[tool, REQUEST_FUNCTIONS] if may_search else [tool],
+            listed=listed,
+            note=f"{hint} {note}".strip() if may_search else note,
+            feedback=feedback,
+            stream=stream,
         )
         if stream:
             said |= ctx.reply(reply)
-        entries: list[JsonObject] = []
-        refused: list[Feedback] = []
-        for call in reply.calls:
-            found, problems = read_picks(ctx, call, tool, listed)
-            entries += found
-            if problems:
-                text = " ".join([*problems, "Call it again, in full."])
-                refused.append(Feedback(call, text, reply.vendor_fields))
-        if not refused or len(feedback) >= ctx.config.retry:
+        wishes = [call for call in reply.calls if may_search and read_need(call)]
+        others = replace(reply, calls=[call for call in reply.calls if call not in wishes])
+        named, refused = read_picks(ctx, others, tool, listed)
+        if refused and mistakes < ctx.config.retry:
+            mistakes, feedback = mistakes + 1, [*feedback, refused[0]]
+            continue
+        if any(call.flaw == AT_TOKEN_LIMIT for call in reply.calls):
+            raise TurnStopped(CAUSES["length"])
+        entries += difference(named, entries)
+        if not (search and wishes):
             return Picked(entries, reply, said)
-        feedback = [*feedback, refused[0]]
+        searches, listed = searches + 1, await search(list(map(read_need, wishes)))
+        text = "The list of functions now has the best matches."
+        if entries:
+            text += f" Already picked: {', '.join(one['operation']['name'] for one in entries)}."
+        feedback = [*feedback, Feedback(wishes[0], text, reply.vendor_fields)]
 
 
 def read_picks(
+    ctx: NodeContext, reply: Reply, tool: Tool, listed: Sequence[Operation]
+) -> tuple[list[StackEntry], list[Feedback]]:
+    """The functions that a reply's calls of `tool` name, and feedback on each call that is bad."""
+    entries, refused = [], []
+    for call in reply.calls:
+        named, problems = _read_call(ctx, call, tool, listed)
+        entries += named
+        if problems:
+            text = " ".join([*dict.fromkeys(problems), "Try again, in full."])
+            refused.append(Feedback(call, text, reply.vendor_fields))
+    return entries, refused
+
+
+def _read_call(
     ctx: NodeContext, call: ToolCall, tool: Tool, listed: Sequence[Operation]
-) -> tuple[list[JsonObject], list[str]]:
-    """The stack entries that a call names, and what is wrong with it."""
+) -> tuple[list[StackEntry], list[str]]:
     if call.name != tool.name:
         return [], [f"Only {tool.name} can be called here. {_SHAPE}"]
-    if call.flaw:
-        return [], [call.flaw]
-    if call.cut_off:
-        return [], ["The call was cut off. Keep the reasons short."]
+    if call.flaw or call.cut_off:
+        return [], [call.flaw or "The call was cut off. Keep the reasons short."]
     try:
         functions = read_arguments(call.arguments)[0].get("functions")
         if isinstance(functions, str):
@@ -75,15 +161,15 @@ def read_picks(
         return [], [_SHAPE]
     entries, problems = [], []
     for function in functions:
-        name = function.get("name") if isinstance(function, dict) else function
-        if not isinstance(name, str):
+        given = function if isinstance(function, dict) else {"name": function}
+        if not isinstance(name := given.get("name"), str):
             problems.append(_SHAPE)
-        elif operation := ctx.visit.catalogue.named(name):
-            reason = function.get("reason") if isinstance(function, dict) else None
-            entries.append({"operation": operation.to_json(), "reason": str(reason or "")})
+        elif operation := ctx.find(name):
+            reason = str(given.get("reason") or "")
+            entries.append(StackEntry(operation=operation.to_json(), reason=reason))
         else:
-            problems.append(no_such_function(name, [each.name for each in listed]))
-    return entries, list(dict.fromkeys(problems))
+            problems.append(no_such_function(name, [known.name for known in listed]))
+    return entries, problems
 
 
 def read_need(call: ToolCall) -> str:
@@ -94,3 +180,19 @@ def read_need(call: ToolCall) -> str:
         return " ".join(map(str, read_arguments(call.arguments)[0].values())).strip()
     except UnreadableArguments:
         return ""
+
+
+def warn_if_costly(ctx: NodeContext) -> None:
+    """Warn, once for each agent, if listing all its functions makes every turn expensive."""
+    count, controllers = len(ctx.operations), run_of(ctx).setup.controllers
+    if count <= _VERY_MANY or controllers in _warned:
+        return
+    _warned.add(controllers)
+    requests = math.ceil(count / ctx.config.capacity)
+    tokens = sum(map(len, map(listing, ctx.operations))) // BYTES_PER_TOKEN
+    warnings.warn(
+        f"Selecting among {count:,} functions costs about {round(tokens, -2):,} tokens a turn, in "
+        f"{requests} request{'s' * (requests > 1)}. To show the model a shortlist, pass "
+        "nodes={'select': SearchSelect()}, from agentica_graph.retrieval.",
+        stacklevel=1,
+    )

@@ -16,14 +16,15 @@ from langchain_core.runnables.config import set_config_context
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from ._agent.conversation import checked_input
 from ._agent.locking import ThreadLock
+from ._agent.thread import checked_input
 from ._base.concurrency import call_function
 from ._base.errors import AgenticaError, ConfigurationError, ThreadBusy
+from ._base.langgraph_compat import retyped
 from ._graph.builder import GraphBuilder
 from ._graph.compiled import AgentGraph
 from ._model.telemetry import turn_span
-from ._runtime.bindings import Bindings
+from ._runtime.setup import Setup
 
 __all__ = ["served"]
 
@@ -55,10 +56,8 @@ def served(
         )
     if context is not None and not callable(context):
         raise ConfigurationError("context= takes a function: `def context(user, sent): ...`.")
-    compiled = builder.compile()
-    compiled.__class__ = _ServedGraph
-    graph = cast(_ServedGraph, compiled)
-    graph.rules = _Rules(context, editable, builder.bindings)
+    graph = retyped(builder.compile(), _ServedGraph)
+    graph.rules = _Rules(context, editable, builder.setup)
     return graph
 
 
@@ -66,7 +65,7 @@ def served(
 class _Rules:
     context: _Lookup | None
     editable: bool
-    bindings: Bindings
+    setup: Setup
 
 
 class _Input(BaseModel):
@@ -126,7 +125,7 @@ class _ServedGraph(AgentGraph):
             for key in sorted(input.keys() & self.channels.keys() - _Input.model_fields.keys()):
                 self._check_editable(f"set {key!r}")
             if input.get("prompt") is not None:
-                checked_input(input["prompt"], self.rules.bindings)
+                checked_input(input["prompt"], self.rules.setup)
 
     def _check_editable(self, action: str) -> None:
         if not self.rules.editable:

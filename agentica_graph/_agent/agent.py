@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -9,34 +10,35 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from .. import plans
 from .._base.concurrency import run_now, run_sync
-from .._base.displayed import Displayed, DisplayedList
 from .._base.errors import ConfigurationError
 from .._calls.approval import Decisions, PendingCall
 from .._data.config import Config
 from .._data.content import UserContent
 from .._data.events import EventType
 from .._data.histories import History, short_id, typed
-from .._data.operations import Operation
+from .._data.operations import Operation, OperationList
 from .._data.restoring import SavedHistories, restore
 from .._data.state import State
 from .._data.usage import TokenUsage
 from .._model.models import ChatModel
 from .._model.vendor import Vendor
 from .._runtime.bound_node import Node
-from .._runtime.listeners import Listener
+from .._runtime.reporting import Listener
 from ..controllers.base import Controller
 from .build_graph import build_graph
-from .conversation import Context, Conversation, checked_input
-from .driver import AsyncDriver, SyncDriver
-from .steps import Stepping, Steps
+from .steps import Steps
+from .thread import Context, Thread, checked_input
 from .turn import Turn
 
 if TYPE_CHECKING:
     from ..display import Drawing
 
 
-class Agentica(Displayed):
+class Agentica:
     """An agent in one conversation.
+
+        agent = Agentica("openai:gpt-6-luna", [ClassController("orders", Orders())])
+        print(agent.conversate("Refund order 7").text)
 
     Args:
         model, controllers, config, nodes, plan: As for `build_graph`.
@@ -44,6 +46,10 @@ class Agentica(Displayed):
         token_usage: JSON to start counting from, or a `TokenUsage` to count into.
         checkpointer: Where the conversation is kept. By default in memory.
         thread_id: Which of the checkpointer's conversations this is. By default a new one.
+
+    Attributes:
+        graph: The compiled graph, for LangGraph's own methods.
+        config, thread_id: As given, or the defaults that were made.
     """
 
     _default_plan = staticmethod(plans.agentica)
@@ -64,25 +70,24 @@ class Agentica(Displayed):
         builder = build_graph(
             model, controllers, config=config, nodes=nodes, plan=plan or self._default_plan
         )
+        start: State = {} if histories is None else restore(histories)
+        if isinstance(token_usage, TokenUsage):
+            builder.setup = replace(builder.setup, shared_usage=token_usage)
+        elif token_usage is not None:
+            start["token_usage"] = TokenUsage.from_json(token_usage).to_json()
         self.graph = builder.compile(InMemorySaver() if checkpointer is None else checkpointer)
         self.config = builder.config
         self.thread_id = short_id() if thread_id is None else str(thread_id)
-        self._bindings = builder.bindings
-        self._sync = SyncDriver(self.graph, self.thread_id)
-        self._async = AsyncDriver(self.graph, self.thread_id)
-        start: State = {} if histories is None else restore(histories)
-        if isinstance(token_usage, TokenUsage):
-            self._bindings.shared_usage = token_usage
-        elif token_usage is not None:
-            start["token_usage"] = TokenUsage.from_json(token_usage).to_json()
-        self._conversation = Conversation(start, self._bindings)
+        self._setup = builder.setup
+        self._thread = Thread(self.graph, self.thread_id, self._setup, start)
 
     def conversate(self, prompt: UserContent, *, context: Context = None) -> Turn:
         """Send a message, and return what it led to. `context` holds this run's own values."""
-        return run_now(self._conversation.send(self._sync, prompt, context))
+        return run_now(self._thread.send(self._thread.sync, prompt, context))
 
     async def aconversate(self, prompt: UserContent, *, context: Context = None) -> Turn:
-        return await self._conversation.send(self._async, prompt, context)
+        """`conversate`, for async code. An async checkpointer needs this form."""
+        return await self._thread.send(self._thread.asynchronous, prompt, context)
 
     def resume(self, approve: Decisions | None = None, *, context: Context = None) -> Turn:
         """Go on with a turn that was paused, or that a crash or an error cut short.
@@ -91,15 +96,15 @@ class Agentica(Displayed):
             approve: True or False for every pending call, or a decision for each by its id: True,
                 False, a reason for refusing, or a dict of arguments to run it with.
         """
-        return run_now(self._conversation.resume(self._sync, approve, context))
+        return run_now(self._thread.resume(self._thread.sync, approve, context))
 
     async def aresume(self, approve: Decisions | None = None, *, context: Context = None) -> Turn:
-        return await self._conversation.resume(self._async, approve, context)
+        """`resume`, for async code."""
+        return await self._thread.resume(self._thread.asynchronous, approve, context)
 
     def steps(self, prompt: UserContent, *, context: Context = None) -> Steps:
         """The turn one node at a time, for `for` or `async for`."""
-        stepping = Stepping(self._conversation, self._sync, self._async, self._bindings, context)
-        return Steps(stepping, checked_input(prompt, self._bindings))
+        return Steps(self._thread, context, checked_input(prompt, self._setup))
 
     asteps = steps
 
@@ -109,47 +114,53 @@ class Agentica(Displayed):
 
     def on(self, type: EventType, listener: Listener) -> Self:
         """Call `listener(event)`, sync or async, for every event of this type."""
-        self._bindings.listeners.add(type, listener)
+        self._setup.listeners.add(type, listener)
         return self
 
     def off(self, type: EventType, listener: Listener) -> Self:
-        self._bindings.listeners.remove(type, listener)
+        """Stop calling a listener that `on` added."""
+        self._setup.listeners.remove(type, listener)
         return self
 
     @property
     def operations(self) -> Sequence[Operation]:
-        return DisplayedList(self._bindings.controllers.catalogue().operations)
+        """Every function, under the name that the model sees."""
+        return OperationList(self._setup.controllers.catalogue().operations)
 
     @property
     def state(self) -> State:
         """The plain state. With an async saver, on its loop, it is the last that was seen."""
         self._look()
-        return self._conversation.state
+        return self._thread.state
 
     async def aget_state(self) -> State:
-        await self._conversation.look(self._async)
-        return self._conversation.state
+        """Read the state through an async checkpointer. The properties then show it too."""
+        await self._thread.look(self._thread.asynchronous)
+        return self._thread.state
 
     @property
     def pending(self) -> list[PendingCall]:
         """The calls that wait for approval."""
         self._look()
-        return self._conversation.pending
+        return self._thread.pending
 
     @property
     def histories(self) -> list[History]:
-        return DisplayedList(typed(self.state["histories"]))
+        """The whole conversation. Save each one's `to_json()`, and pass those as `histories=`."""
+        return _Histories(typed(self.state["histories"]))
 
     @property
     def token_usage(self) -> TokenUsage:
-        return self._bindings.shared_usage or TokenUsage.from_json(self.state["token_usage"])
+        """The tokens of this conversation or, with a shared `TokenUsage`, of all that share it."""
+        return self._setup.shared_usage or TokenUsage.from_json(self.state["token_usage"])
 
     async def aclose(self) -> None:
         """End the controllers' connections and child processes."""
-        for controller in self._bindings.controllers:
+        for controller in self._setup.controllers:
             await controller.aclose()
 
     def close(self) -> None:
+        """`aclose`, for sync code. A `with` block calls it."""
         run_sync(self.aclose())
 
     def __enter__(self) -> Self:
@@ -167,11 +178,14 @@ class Agentica(Displayed):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.operations)} operations>"
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return self.draw()._repr_mimebundle_()
+
     def _look(self) -> None:
         try:
-            run_now(self._conversation.look(self._sync))
+            run_now(self._thread.look(self._thread.sync))
         except asyncio.InvalidStateError:  # an async saver, on its own loop
-            if not self._conversation.is_seen:
+            if not self._thread.is_seen:
                 raise ConfigurationError(
                     "With an async checkpointer, call `await agent.aget_state()` first."
                 ) from None
@@ -181,3 +195,10 @@ class MicroAgentica(Agentica):
     """The two-request mode: every function is offered at once, with no selection and no stack."""
 
     _default_plan = staticmethod(plans.micro)
+
+
+class _Histories(list[History]):
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, entries_table
+
+        return bundle(self, entries_table([history.to_json() for history in self]))

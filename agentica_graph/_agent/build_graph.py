@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 from .. import plans
-from .._base.errors import ConfigurationError
 from .._data.config import Config
 from .._graph.builder import GraphBuilder
 from .._model.models import ChatModel
@@ -22,6 +21,9 @@ def build_graph(
 ) -> GraphBuilder:
     """The agent as a `StateGraph`, for you to extend and compile.
 
+        graph = build_graph("openai:gpt-6-luna", [ClassController("orders", Orders())]).compile()
+        state = graph.invoke({"prompt": "Refund order 7"})
+
     Args:
         model: A LangChain chat model, or a `Vendor` that wraps one.
         controllers: The functions.
@@ -31,9 +33,4 @@ def build_graph(
     """
     builder = GraphBuilder(model, controllers, config=config, nodes=nodes)
     plan(builder)
-    builder.bindings.describes = "describe" in builder.nodes
-    if builder.config.approve and "approve" not in builder.nodes:
-        raise ConfigurationError(
-            "Config(approve=...) needs `nodes.approve` between validate and execute in your plan."
-        )
     return builder

@@ -2,60 +2,49 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import StateSnapshot
 
 from .._base.concurrency import run_now
-from .._base.displayed import Displayed
 from .._base.errors import ConfigurationError, ThreadBusy
 from .._base.jsonvalue import JsonObject, to_json
+from .._base.langgraph_compat import COPY_CHECKPOINT
 from .._calls.approval import pending_in
-from .._data.histories import turn_start, typed
+from .._data.histories import this_turn, turn_start, typed
 from .._data.state import Call, State
-from .._runtime.bindings import Bindings
+from .._runtime.node_run import NodeRun, RunOptions, running
 from .._runtime.updates import settle
-from .._runtime.visit import Run, Visit, running
 from .._schema.parsing import storable
 from ..controllers.per_run import using_context
 from ..routing import unsettled
-from .conversation import Context, Conversation
-from .driver import AsyncDriver, Driver, SyncDriver
+from .driver import Driver
+from .thread import Context, Thread
 from .turn import Turn
 
 
-@dataclass(frozen=True)
-class Stepping:
-    """What every step of a turn, and of its forks, has in common."""
-
-    conversation: Conversation
-    sync: SyncDriver
-    asynchronous: AsyncDriver
-    bindings: Bindings
-    context: Context
-
-
-class Step(Displayed):
+class Step:
     """A node that has run, and the state that it left.
 
     Changes to `state["stack"]` and to the arguments in `state["calls"]` take effect when the turn
     goes on, or is forked, from this step. `edit` makes them.
+
+    Attributes:
+        node: Its name. Inside `validate` it is "check" or "correct".
+        state: A copy of the plain state.
     """
 
-    def __init__(
-        self, stepping: Stepping, node: str, graph_node: str, snapshot: StateSnapshot, turn: Turn
-    ) -> None:
+    def __init__(self, steps: "Steps", node: str, graph_node: str, snapshot: StateSnapshot) -> None:
         self.node = node
         self._stored = cast(State, {"stack": [], "calls": [], **snapshot.values})
         self.state: State = {**self._stored}
         self.state["stack"] = copy.deepcopy(self._stored["stack"])
         self.state["calls"] = copy.deepcopy(self._stored["calls"])
-        self._stepping = stepping
+        self._thread, self._context = steps._thread, steps._context
         self._graph_node = graph_node
         self._checkpoint: RunnableConfig = snapshot.config
-        self._turn = turn
+        self._turn = steps.turn
 
     def edit(
         self,
@@ -68,10 +57,11 @@ class Step(Displayed):
         Taking a function off the stack also drops the calls to it that have not run.
         """
         if stack is not None:
-            self.state["stack"] = [
-                {"operation": each, "reason": "edited"} if isinstance(each, str) else each
-                for each in stack
+            entries: list[Any] = [
+                {"operation": entry, "reason": "edited"} if isinstance(entry, str) else entry
+                for entry in stack
             ]
+            self.state["stack"] = entries
         for which, new in (arguments or {}).items():
             self._call(which)["arguments"] = dict(new)
         return self
@@ -82,12 +72,15 @@ class Step(Displayed):
         What ran after this step stays done in the world, but leaves the conversation. A call that
         was already proposed at this step is not run again unless it is edited; a later one is.
         """
-        return Steps(self._stepping, forked_from=self)
+        return Steps(self._thread, self._context, forked_from=self)
 
     def __repr__(self) -> str:
         stack = [entry["operation"]["name"] for entry in self._stored["stack"]]
         calls = [f"{call['name']}: {call['status']}" for call in self._stored["calls"]]
         return f"<Step {self.node}: stack={stack}, calls={calls}>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {**self._turn._repr_mimebundle_(), "text/plain": repr(self)}
 
     def _call(self, which: str) -> Call:
         found = [call for call in self.state["calls"] if which in (call["id"], call["name"])]
@@ -112,9 +105,9 @@ class Step(Displayed):
         return edits
 
 
-def _names(stack: list[JsonObject]) -> set[str]:
+def _names(stack: Iterable[object]) -> set[str]:
     operations = (to_json(entry).get("operation") for entry in stack)
-    return {each if isinstance(each, str) else each.get("name") for each in operations if each}
+    return {given if isinstance(given, str) else given.get("name") for given in operations if given}
 
 
 def _proposed_again(call: Call) -> Call:
@@ -127,24 +120,31 @@ class Steps:
     """A turn, for `for` or `async for`. Each step runs when it is asked for, and not before.
 
     Leave it at any point: the next message settles what it had not done.
+
+    Attributes:
+        turn: The turn so far.
     """
 
     def __init__(
-        self, stepping: Stepping, input: State | None = None, forked_from: Step | None = None
+        self,
+        thread: Thread,
+        context: Context,
+        input: State | None = None,
+        forked_from: Step | None = None,
     ) -> None:
-        self._stepping = stepping
+        self._thread = thread
+        self._context = context
         self._input = input
         self._last = forked_from
         self._is_fork = forked_from is not None
         self._ready: list[Step] = []
-        self._visits: list[Visit] = list(forked_from._turn._visits) if forked_from else []
-        self.turn = forked_from._turn if forked_from else Turn([], [], stepping.sync.graph)
+        self.turn: Turn = forked_from._turn if forked_from else Turn([], [], thread.sync.graph)
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Step:
-        if step := run_now(self._next(self._stepping.sync)):
+        if step := run_now(self._next(self._thread.sync)):
             return step
         raise StopIteration
 
@@ -152,7 +152,7 @@ class Steps:
         return self
 
     async def __anext__(self) -> Step:
-        if step := await self._next(self._stepping.asynchronous):
+        if step := await self._next(self._thread.asynchronous):
             return step
         raise StopAsyncIteration
 
@@ -167,7 +167,7 @@ class Steps:
         self._ready.clear()
         async with driver.locked():
             if last is None:
-                await self._stepping.conversation.store_start(driver)
+                await self._thread.store_start(driver)
             else:
                 await self._prepare(driver, last, edits)
             return await self._run_one(driver, None if last else self._input)
@@ -190,43 +190,39 @@ class Steps:
             update = await driver.wait(self._settled(stored, edits))
             await driver.update(update, last._graph_node, at)
         elif at:
-            await driver.update(None, "__copy__", at)
+            await driver.update(None, COPY_CHECKPOINT, at)
         self._is_fork = False
 
     async def _settled(self, stored: State, edits: JsonObject) -> JsonObject:
-        with using_context(self._stepping.context), running(Run()):
+        with using_context(self._context), running(RunOptions()):
             return await settle(
-                Visit(self._stepping.bindings, "edit", "call", stored), edits, edits
+                NodeRun(self._thread.setup, "edit", None, "call", stored), edits, edits
             )
 
     async def _run_one(self, driver: Driver, input: State | None) -> Step | None:
-        stepping, run = self._stepping, Run(stepping=True)
-        output = await stepping.conversation.advance(
-            driver, run, input, stepping.context, interrupt_after="*", stream_mode="updates"
+        run = RunOptions(stepping=True)
+        output = await self._thread.advance(
+            driver, run, input, self._context, interrupt_after="*", stream_mode="updates"
         )
         parts = output if isinstance(output, list) else output.value
         ran = [node for part in parts for node in part["data"] if not node.startswith("__")]
-        self._visits += run.visits
-        snapshot = await stepping.conversation.look(driver)
-        stepping.conversation.store_edits = self._store_edits
+        records = [*self.turn._records, *(node_run.record() for node_run in run.node_runs)]
+        snapshot = await self._thread.look(driver)
+        self._thread.store_edits = self._store_edits
         histories = snapshot.values["histories"]
-        start = len(self._visits[0].state["histories"]) if self._visits else turn_start(histories)
+        start = records[0]["histories_before"] if records else turn_start(histories)
         pending = pending_in(snapshot.interrupts)
-        self.turn = Turn(
-            typed(histories, start), list(self._visits), driver.graph, pending, snapshot.next
-        )
+        self.turn = Turn(typed(histories, start), records, driver.graph, pending, snapshot.next)
         if not ran:
             return None
         node = ran[-1]
-        inner = run.visits[-1].inner_node if run.visits else None
-        self._last = Step(stepping, inner or node, node, snapshot, self.turn)
+        inner = run.node_runs[-1].inner_node if run.node_runs else None
+        self._last = Step(self, inner or node, node, snapshot)
         state: Any = snapshot.values
         if inner and not unsettled(state):
-            self._ready.append(Step(stepping, node, node, snapshot, self.turn))
+            self._ready.append(Step(self, node, node, snapshot))
         return self._last
 
 
 def _turn_id(state: State) -> str:
-    histories = state["histories"]
-    turn_id: str = histories[turn_start(histories)]["id"]
-    return turn_id
+    return this_turn(state["histories"])[0]["id"]

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
-from .._base.displayed import Displayed
 from .._base.jsonvalue import JsonObject
 from .._calls.approval import PendingCall
 from .._data.histories import AssistantMessage, Describe, History
-from .._runtime.visit import Visit
+from .._runtime.node_run import NodeRecord
 
 
-class Turn(Displayed, Sequence[History]):
+class Turn(Sequence[History]):
     """The new histories of a turn, in order. `pending` lists the calls that it paused for."""
 
     def __init__(
         self,
         histories: Sequence[History],
-        visits: Sequence[Visit],
+        records: Sequence[NodeRecord],
         graph: Any,
         pending: Sequence[PendingCall] = (),
         next_nodes: tuple[str, ...] = (),
@@ -24,17 +23,18 @@ class Turn(Displayed, Sequence[History]):
         self.pending = list(pending)
         self._next = next_nodes
         self._histories = list(histories)
-        self._visits = visits
+        self._records = records
         self._graph = graph
 
     @property
     def text(self) -> str:
         """The answer. Remarks that the model made on its way count only if there is no other."""
-        said = [each for each in self if isinstance(each, AssistantMessage | Describe)]
-        answers = [each for each in said if not getattr(each, "interim", False)]
-        return "\n\n".join(each.text for each in answers or said)
+        said = [history for history in self if isinstance(history, AssistantMessage | Describe)]
+        answers = [words for words in said if not getattr(words, "interim", False)]
+        return "\n\n".join(words.text for words in answers or said)
 
     def to_json(self) -> list[JsonObject]:
+        """The histories as JSON, to save or to send."""
         return [history.to_json() for history in self]
 
     @overload
@@ -50,3 +50,12 @@ class Turn(Displayed, Sequence[History]):
     def __repr__(self) -> str:
         pending = f", pending={self.pending!r}" if self.pending else ""
         return f"Turn({self._histories!r}{pending})"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, entries_table
+        from ..display.timeline import turn_view
+
+        if not self._records:
+            return bundle(self, entries_table(self.to_json()))
+        pending = [call.to_json() for call in self.pending]
+        return bundle(self, turn_view(self._graph, self._records, self._next, pending))

@@ -55,9 +55,11 @@ def screened(call: Call, operation: Operation | None, config: Config) -> Call:
         return call
     if not callable(config.approve):
         return approved(call) if operation.read_only else call
-    given = (operation, parse_arguments(call["arguments"]))
-    takes_arguments = wants_second_argument(config.approve, "arguments")
-    return call if config.approve(*given[: 1 + takes_arguments]) else approved(call)
+    if wants_second_argument(config.approve, "arguments"):
+        needs_person = config.approve(operation, parse_arguments(call["arguments"]))
+    else:
+        needs_person = config.approve(operation)
+    return call if needs_person else approved(call)
 
 
 def pending_in(interrupts: Sequence[Interrupt]) -> list[PendingCall]:

@@ -2,10 +2,10 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from .._base.errors import ConfigurationError
-from .._base.jsonvalue import JsonObject
 from .._data.operations import Operation, tool_name, with_suffix
 from .._model.internal_tools import INTERNAL_NAMES
 from .._schema.validation import validator_for
@@ -21,7 +21,7 @@ class Catalogue:
         self.groups = groups
         self.operations = _named([operation for group in groups for operation in group])
         self._by_name = {operation.name: operation for operation in self.operations}
-        self._by_identity = {(each.controller, each.function): each for each in self.operations}
+        self._by_identity = {(one.controller, one.function): one for one in self.operations}
 
     def check_schemas(self) -> None:
         """Other schemas come from outside: a flaw there costs only that function's calls."""
@@ -32,7 +32,7 @@ class Catalogue:
     def named(self, name: str) -> Operation | None:
         return self._by_name.get(name)
 
-    def find(self, reference: JsonObject) -> Operation | None:
+    def find(self, reference: Mapping[str, Any]) -> Operation | None:
         """The operation that a history or a stack entry refers to, if it still exists."""
         if reference.get("controller") and "function" in reference:
             return self._by_identity.get((reference["controller"], reference["function"]))

@@ -17,8 +17,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from .._base.concurrency import call_function
 from .._base.jsonvalue import JsonObject
+from .._base.langgraph_compat import current_saver
 from .._data.state import Call
-from .saver import current_saver
+from .outcomes import Outcome
 
 _NAMESPACE = "agentica_graph_calls"
 
@@ -28,7 +29,7 @@ class Claim:
     """`is_mine` if this attempt made it. Otherwise `outcome` is how the other ended, if known."""
 
     is_mine: bool
-    outcome: JsonObject | None = None
+    outcome: Outcome | None = None
 
 
 def fingerprint(call: Call) -> str:
@@ -59,7 +60,7 @@ class Ledger:
         writes = await self._writes(call)
         return Claim(writes["claim"] == nonce, writes.get("outcome"))
 
-    async def store(self, call: Call, outcome: JsonObject) -> None:
+    async def store(self, call: Call, outcome: Outcome) -> None:
         if self._place is None:
             return
         # The function has run: this is finished even if the turn is cancelled meanwhile.

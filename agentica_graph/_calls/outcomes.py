@@ -1,7 +1,10 @@
-"""How a call ended, as an `execute` history."""
+"""How a call ended, and the `execute` history that records it."""
 
-from .._base.jsonvalue import JsonObject, dumps, to_json
-from .._data.histories import COMPLETED, new_entry
+from typing import Any, TypedDict
+
+from .._base.errors import ArgumentIssue
+from .._base.jsonvalue import dumps, to_json
+from .._data.histories import COMPLETED, StackEntry, StoredHistory, new_history
 from .._data.operations import Operation, Result
 from .._data.state import Call
 from .._model.budget import shortened
@@ -12,12 +15,36 @@ INTERRUPTED = "it was interrupted"
 _FROM_THE_CALL = ("call_id", "reply_id", "vendor_fields", "assistant", "repairs")
 
 
-def executed(call: Call, operation: Operation, outcome: JsonObject) -> JsonObject:
+class Refusal(TypedDict):
+    message: str
+    errors: list[ArgumentIssue]
+
+
+class Outcome(TypedDict, total=False):
+    """What came of running a call, as the ledger stores it. Most keys are those of `Execute`.
+
+    Attributes:
+        size: Of the value, so that no later request has to measure it again.
+        refusal: Other arguments might succeed. If that is all that is known, there is no `value`.
+        problem: Why the turn should stop.
+    """
+
+    value: Any
+    success: bool
+    size: int
+    shortened: bool
+    unknown: bool
+    repeated: bool
+    refusal: Refusal
+    problem: str
+
+
+def execute_history(call: Call, operation: Operation, outcome: Outcome) -> StoredHistory:
     try:
         arguments = {} if call.get("cut_off") else to_json(parse_arguments(call["arguments"]))
     except UnreadableArguments:
         arguments = {}
-    return new_entry(
+    return new_history(
         "execute",
         id=call["id"],
         protocol=operation.protocol,
@@ -28,28 +55,27 @@ def executed(call: Call, operation: Operation, outcome: JsonObject) -> JsonObjec
     )
 
 
-def spent_pick(execute: JsonObject) -> JsonObject:
+def spent_pick(execute: StoredHistory) -> StackEntry:
     return {"operation": execute["operation"], "reason": COMPLETED}
 
 
-def returned(result: Result, most_bytes: int) -> JsonObject:
-    """The size is kept, so that no later request has to measure the value again."""
+def returned(result: Result, most_bytes: int) -> Outcome:
     value = to_json(result.value)
-    outcome = {"value": value, "success": result.success, "size": len(dumps(value).encode())}
+    outcome = Outcome(value=value, success=result.success, size=len(dumps(value).encode()))
     if outcome["size"] > most_bytes:
         outcome |= {"value": shortened(value, most_bytes), "size": most_bytes, "shortened": True}
     return outcome
 
 
-def failed(name: str, message: str) -> JsonObject:
+def failed(name: str, message: str) -> Outcome:
     return {"value": to_json({"name": name, "message": message}), "success": False}
 
 
-def unknown(cause: str) -> JsonObject:
+def unknown(cause: str) -> Outcome:
     message = f"outcome unknown: {cause.rstrip('.')}. It may have taken effect; do not repeat it."
     return {**failed("OutcomeUnknown", message), "unknown": True}
 
 
-def refused_by_user(reason: str) -> JsonObject:
+def refused_by_user(reason: str) -> Outcome:
     because = f" Their reason: {reason}" if reason else ""
     return failed("Refused", f"The user refused this call, so it did not run.{because}")

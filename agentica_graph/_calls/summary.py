@@ -1,7 +1,8 @@
 """Say what was done, in words that need no model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from .._base.jsonvalue import JsonObject
 from .calls import raw_text
@@ -9,23 +10,24 @@ from .calls import raw_text
 _CALL_LIMIT = 120
 
 
-def list_of_calls(histories: Sequence[JsonObject]) -> list[str]:
-    """A Markdown list item for each call among the histories."""
+def format_results(histories: Iterable[Mapping[str, Any]]) -> list[str]:
+    """A Markdown list item for each call among these histories, which are in their JSON form."""
     counts = Counter(
-        f"- {_verdict(each)}: {spelt(each['operation']['name'], each['arguments'])}"
-        for each in histories
-        if each["type"] == "execute"
+        f"- {_verdict(history)}: {format_call(history['operation']['name'], history['arguments'])}"
+        for history in histories
+        if history["type"] == "execute"
     )
     return [line if count == 1 else f"{line} ({count} times)" for line, count in counts.items()]
 
 
-def spelt(name: str, arguments: JsonObject | str) -> str:
+def format_call(name: str, arguments: JsonObject | str) -> str:
+    """A call as one short piece of Markdown code."""
     text = f"{name} {raw_text(arguments)}" if arguments else name
     text = " ".join(text.replace("`", "'").split())
     return f"`{text}`" if len(text) <= _CALL_LIMIT else f"`{text[:_CALL_LIMIT]}...`"
 
 
-def _verdict(execute: JsonObject) -> str:
+def _verdict(execute: Mapping[str, Any]) -> str:
     if execute.get("unknown"):
         return "Outcome unknown, so check whether it took effect"
     if execute.get("repeated"):

@@ -12,7 +12,7 @@ import tzlocal
 
 from .._base.concurrency import is_async
 from .._base.errors import ConfigurationError
-from ..prompts import PROMPT_NAMES, read_pack
+from .prompt_packs import PROMPT_NAMES, read_pack
 
 Prompt = str | Callable[[Sequence[Any]], str]
 

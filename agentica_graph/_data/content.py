@@ -125,17 +125,6 @@ def text_in(part: JsonObject) -> str | None:
     return None
 
 
-def with_files_as_text(history: JsonObject) -> JsonObject:
-    """Every model reads text, and few providers take it as a file."""
-    if not any(part["type"] == "file" for part in history.get("contents", ())):
-        return history
-    contents = [
-        part if (text := text_in(part)) is None else {"type": "text", "text": text}
-        for part in history["contents"]
-    ]
-    return {**history, "contents": contents}
-
-
 def check_not_empty(contents: Sequence[JsonObject]) -> None:
     if all(part["type"] == "text" for part in contents) and not text_of(contents).strip():
         raise ConfigurationError("The message is empty. Pass some text, or an image or a file.")

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from .._base.concurrency import running_loop
 from .._base.jsonvalue import JsonObject
+from .._base.roles import Stage
 from .histories import Cancel, Entry, Execute, OperationRef, Select, UserMessage
-from .usage import Stage
 
 EventType = Literal[
     "userMessage",

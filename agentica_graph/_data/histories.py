@@ -1,27 +1,61 @@
 """The record of a conversation: typed views of the JSON that the state holds."""
 
-import re
 import reprlib
 import secrets
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Required, TypedDict, cast
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from .._base.displayed import Displayed
 from .._base.jsonvalue import JsonObject
 from .content import Content, TextContent
-from .operations import Protocol
+from .operations import OperationJson, Protocol
 
 COMPLETED = "completed"
 # Agentica kept no times before 0.28.
 UNKNOWN_TIME = "1970-01-01T00:00:00.000Z"
 
-_QUESTION_MARK = re.compile(r"\?(?!\w+=)|[\uff1f\u061f\u037e]")  # not the one in a URL
 _short = reprlib.Repr()
 _short.maxstring, _short.maxlevel = 60, 2
+
+
+class StackEntry(TypedDict):
+    """A pick, as the state holds it."""
+
+    operation: OperationJson
+    reason: str
+
+
+class StoredHistory(TypedDict, total=False):
+    """A history as the state holds it. The classes below say which keys each `type` has."""
+
+    type: Required[str]
+    id: Required[str]
+    created_at: Required[str]
+    contents: list[JsonObject]
+    text: str
+    interim: bool
+    notice: str
+    cut_off: bool
+    ready: bool  # the conversation had been let through
+    asks: bool  # the question of a correction
+    selection: StackEntry
+    tracked: bool
+    executes: list[Any]  # their ids, where those are in the conversation
+    protocol: Protocol
+    operation: OperationJson
+    arguments: JsonObject
+    value: Any
+    size: int
+    success: bool
+    repeated: bool
+    unknown: bool
+    call_id: str
+    reply_id: str
+    vendor_fields: JsonObject  # the provider's own fields, of the call
+    assistant: JsonObject  # and of the reply
 
 
 class Record(BaseModel):
@@ -45,7 +79,7 @@ class Selection(Record):
     reason: str = ""
 
 
-class Entry(Displayed, Record):
+class Entry(Record):
     """What every history and event has."""
 
     type: str
@@ -62,6 +96,11 @@ class Entry(Displayed, Record):
         return f"<{self.type} {self._gist()}".rstrip() + ">"
 
     __str__ = __repr__
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, entries_table
+
+        return bundle(self, entries_table([self.to_json()]))
 
 
 class UserMessage(Entry):
@@ -165,12 +204,16 @@ def short_id() -> str:
 
 
 def new_entry(type: str, **fields: Any) -> JsonObject:
-    """A history or an event in its stored form."""
+    """An event as JSON."""
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     return {"type": type, "id": new_id(), "created_at": now, **fields}
 
 
-def with_executes(history: JsonObject, earlier: Sequence[JsonObject]) -> JsonObject:
+def new_history(type: str, **fields: Any) -> StoredHistory:
+    return cast(StoredHistory, new_entry(type, **fields))
+
+
+def with_executes(history: StoredHistory, earlier: Sequence[StoredHistory]) -> StoredHistory:
     """A stored `describe` holds the ids of its executes, not copies. Put them back."""
     if history["type"] != "describe":
         return history
@@ -183,7 +226,7 @@ def with_executes(history: JsonObject, earlier: Sequence[JsonObject]) -> JsonObj
     return {**history, "executes": executes}
 
 
-def typed(stored: Sequence[JsonObject], start: int = 0) -> list[History]:
+def typed(stored: Sequence[StoredHistory], start: int = 0) -> list[History]:
     """Typed views of the stored histories from `start` on."""
     seen, views = list(stored[:start]), []
     for history in stored[start:]:
@@ -192,25 +235,26 @@ def typed(stored: Sequence[JsonObject], start: int = 0) -> list[History]:
     return views
 
 
-def turn_start(stored: Sequence[JsonObject]) -> int:
+def turn_start(stored: Sequence[StoredHistory]) -> int:
     """The place of the latest user message."""
     places = range(len(stored) - 1, -1, -1)
     return next((place for place in places if stored[place]["type"] == "userMessage"), 0)
 
 
-def this_turn(stored: Sequence[JsonObject]) -> Sequence[JsonObject]:
+def this_turn(stored: Sequence[StoredHistory]) -> Sequence[StoredHistory]:
     return stored[turn_start(stored) :]
 
 
-def is_answer(history: JsonObject) -> bool:
+def is_answer(history: StoredHistory) -> bool:
     return history["type"] in ("assistantMessage", "describe") and not history.get("interim")
 
 
-def is_question(history: JsonObject) -> bool:
-    return history["type"] == "assistantMessage" and bool(_QUESTION_MARK.search(history["text"]))
+def ends_in_answer(turn: Sequence[StoredHistory]) -> bool:
+    steps = [history for history in turn if history["type"] not in ("select", "cancel")]
+    return bool(steps) and is_answer(steps[-1])
 
 
-def untold(stored: Sequence[JsonObject]) -> list[JsonObject]:
+def untold(stored: Sequence[StoredHistory]) -> list[StoredHistory]:
     """This turn's results since its last answer."""
     turn = this_turn(stored)
     told = max((place for place, history in enumerate(turn) if is_answer(history)), default=0)

@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
-from .._base.displayed import Displayed
 from .._base.errors import ArgumentIssue
 from .._base.jsonvalue import JsonObject
 
@@ -16,6 +15,15 @@ Protocol = Literal["class", "http", "mcp"]
 Schema = JsonObject | Callable[[], JsonObject]
 
 NAME_LIMIT = 64
+
+
+class OperationJson(TypedDict):
+    """How histories and the stack refer to an operation."""
+
+    protocol: Protocol
+    controller: str
+    function: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Result:
     success: bool = True
 
 
-class Operation(Displayed):
+class Operation:
     """A function with a JSON Schema for its arguments.
 
     Args:
@@ -89,7 +97,8 @@ class Operation(Displayed):
         operation.name, operation.controller = name, controller
         return operation
 
-    def to_json(self) -> JsonObject:
+    def to_json(self) -> OperationJson:
+        """How histories and the stack refer to it."""
         return {
             "protocol": self.protocol,
             "controller": self.controller,
@@ -100,6 +109,31 @@ class Operation(Displayed):
     def __repr__(self) -> str:
         route = f" {self.method} {self.path}" if self.method else ""
         return f"<Operation {self.name}{route}>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, operation_card
+
+        return bundle(self, operation_card(_outline(self), self.parameters))
+
+
+class OperationList(list[Operation]):
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, operations_table
+
+        return bundle(self, operations_table(list(map(_outline, self))) if self else None)
+
+
+def _outline(operation: Operation) -> dict[str, str]:
+    """What a notebook says of an operation."""
+    effect = "may delete" if operation.destructive else "may write"
+    route = f"{operation.method} {operation.path}"
+    return {
+        "name": operation.name,
+        "controller": operation.controller,
+        "from": route if operation.method else operation.protocol,
+        "effect": "reads" if operation.read_only else effect,
+        "description": operation.description,
+    }
 
 
 def _lazy(schema: Schema) -> Callable[[], JsonObject]:

@@ -3,14 +3,14 @@
 import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import JsonObject, to_json
 from .content import to_contents
-from .histories import UNKNOWN_TIME, Entry, typed
+from .histories import UNKNOWN_TIME, Entry, StoredHistory, typed
 from .stack import stack_after
 from .state import State
 
@@ -23,13 +23,13 @@ def restore(saved: SavedHistories) -> State:
     `saved` is a list of histories, or that list as JSON text. Functions that no longer exist are
     kept in the record.
     """
-    histories: list[JsonObject] = []
-    executes: dict[str, JsonObject] = {}
+    histories: list[StoredHistory] = []
+    executes: dict[str, StoredHistory] = {}
     ids: set[str] = set()
     for place, entry in enumerate(_entries(saved)):
         try:
-            for history in _upgraded(entry.to_json() if isinstance(entry, Entry) else entry):
-                history = _identified(history, len(histories), ids)
+            for old in _upgraded(entry.to_json() if isinstance(entry, Entry) else entry):
+                history = _identified(old, len(histories), ids)
                 ids.add(history["id"])
                 histories.append(_checked(history, executes))
         except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -93,17 +93,17 @@ def _execute(history: JsonObject) -> JsonObject:
     return {"protocol": protocol, "value": None, "success": success, **history}
 
 
-def _identified(history: JsonObject, place: int, taken: set[str]) -> JsonObject:
+def _identified(history: JsonObject, place: int, taken: set[str]) -> StoredHistory:
     """Old dumps lack ids and times, or share one id among entries."""
     history = {"created_at": UNKNOWN_TIME, **history}
     if not history.get("id") or history["id"] in taken:
         history["id"] = str(
             uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([place, history], sort_keys=True))
         )
-    return history
+    return cast(StoredHistory, history)
 
 
-def _checked(history: JsonObject, executes: dict[str, JsonObject]) -> JsonObject:
+def _checked(history: StoredHistory, executes: dict[str, StoredHistory]) -> StoredHistory:
     if history["type"] == "describe":
         full = [
             executes[each] if isinstance(each, str) else _identified(_execute(each), 0, set())

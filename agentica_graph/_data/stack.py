@@ -2,37 +2,35 @@
 
 from collections.abc import Iterable, Sequence
 
-from .._base.jsonvalue import JsonObject
-from .histories import new_entry
+from .histories import StackEntry, StoredHistory, new_history
+from .operations import Operation, OperationJson
+
+Identity = tuple[str, str]
 
 
-def identity(operation: JsonObject) -> tuple[str, str]:
+def identity(operation: OperationJson) -> Identity:
     """What tells operations apart. The name does not: it changes when a new one clashes with it."""
     return operation["controller"], operation["function"]
 
 
-def holds(stack: Sequence[JsonObject], operation: JsonObject) -> bool:
-    return any(identity(entry["operation"]) == identity(operation) for entry in stack)
+def holds(stack: Sequence[StackEntry], operation: Operation) -> bool:
+    """Whether the stack has an entry for the operation."""
+    return any(identity(entry["operation"]) == identity(operation.to_json()) for entry in stack)
 
 
-def without_one(stack: Sequence[JsonObject], operation: JsonObject) -> list[JsonObject]:
-    """The stack less its first entry for the operation, if it has one."""
-    for place, entry in enumerate(stack):
-        if identity(entry["operation"]) == identity(operation):
-            return [*stack[:place], *stack[place + 1 :]]
-    return list(stack)
-
-
-def difference(left: Sequence[JsonObject], right: Sequence[JsonObject]) -> list[JsonObject]:
-    """The entries of `left` that `right` has no match for, counting repeats."""
+def difference(left: Sequence[StackEntry], right: Iterable[StackEntry]) -> list[StackEntry]:
+    """The entries of `left` that `right` has no match for. Each match takes away one entry."""
+    rest = list(left)
     for entry in right:
-        left = without_one(left, entry["operation"])
-    return list(left)
+        identities = [identity(kept["operation"]) for kept in rest]
+        if identity(entry["operation"]) in identities:
+            del rest[identities.index(identity(entry["operation"]))]
+    return rest
 
 
 def stack_after(
-    histories: Iterable[JsonObject], stack: Sequence[JsonObject] = ()
-) -> list[JsonObject]:
+    histories: Iterable[StoredHistory], stack: Sequence[StackEntry] = ()
+) -> list[StackEntry]:
     """Replay selections and cancellations.
 
     Agentica's own selections are skipped: it never records which of them were withdrawn.
@@ -41,21 +39,23 @@ def stack_after(
         if history["type"] == "select" and history.get("tracked"):
             stack = [*stack, history["selection"]]
         elif history["type"] == "cancel" and stack:
-            stack = without_one(stack, history["selection"]["operation"])
+            stack = difference(stack, [history["selection"]])
     return list(stack)
 
 
-def selected(entry: JsonObject) -> JsonObject:
-    return new_entry("select", selection=entry, tracked=True)
+def select_history(entry: StackEntry) -> StoredHistory:
+    return new_history("select", selection=entry, tracked=True)
 
 
-def cancelled(entry: JsonObject, reason: str) -> JsonObject:
-    return new_entry("cancel", selection={"operation": entry["operation"], "reason": reason})
+def cancel_history(entry: StackEntry, reason: str) -> StoredHistory:
+    return new_history("cancel", selection={"operation": entry["operation"], "reason": reason})
 
 
-def changes(old: Sequence[JsonObject], new: Sequence[JsonObject], reason: str) -> list[JsonObject]:
+def stack_changes(
+    old: Sequence[StackEntry], new: Sequence[StackEntry], reason: str
+) -> list[StoredHistory]:
     """The histories that turn one stack into another."""
     return [
-        *(cancelled(entry, reason) for entry in difference(old, new)),
-        *(selected(entry) for entry in difference(new, old)),
+        *(cancel_history(entry, reason) for entry in difference(old, new)),
+        *map(select_history, difference(new, old)),
     ]

@@ -10,10 +10,12 @@ from langgraph.graph import add_messages
 
 from .._base.errors import ArgumentIssue, ConfigurationError
 from .._base.jsonvalue import JsonObject
+from .histories import StackEntry, StoredHistory
 from .usage import TokenUsage, add_counts
 
 # Format 2 adds to histories `cut_off`, the Responses API's items, and digests of bound reasoning.
-FORMAT = 2
+# Format 3 adds `ran` to a turn's counts.
+FORMAT = 3
 
 # A snapshot copies the whole history; between snapshots only what is new is stored.
 _SNAPSHOT_EVERY = 600
@@ -73,19 +75,21 @@ class Counts(TypedDict):
     Attributes:
         format: The version of the state's layout.
         rounds: The rounds of calls so far.
+        ran: How many results `execute` recorded the last time that it ran.
     """
 
     format: int
     rounds: int
     requests: int
     tokens: int
+    ran: NotRequired[int]
 
 
 def _latest(_: Counts, counts: Counts) -> Counts:
     return counts
 
 
-def _append(histories: list[JsonObject], writes: Sequence[list[JsonObject]]) -> list[JsonObject]:
+def _append(histories: list[Any], writes: Sequence[list[Any]]) -> list[StoredHistory]:
     return [*histories, *chain.from_iterable(writes)]
 
 
@@ -112,9 +116,9 @@ class State(TypedDict, total=False):
     prompt: Annotated[Any, EphemeralValue]
     messages: Annotated[list[Any], add_messages]
     histories: Annotated[
-        list[JsonObject], DeltaChannel(_append, snapshot_frequency=_SNAPSHOT_EVERY)
+        list[StoredHistory], DeltaChannel(_append, snapshot_frequency=_SNAPSHOT_EVERY)
     ]
-    stack: list[JsonObject]
+    stack: list[StackEntry]
     ready: bool
     token_usage: Annotated[JsonObject, DeltaChannel(_add_usage)]
     calls: list[Call]

@@ -2,16 +2,13 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer
 
-from .._base.displayed import Displayed
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import JsonObject
-
-Stage = Literal["initialize", "select", "cancel", "call", "describe"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
+from .._base.roles import STAGES, Stage
 
 # For estimates. Each model has its own tokenizer; this is the usual rule of thumb.
 BYTES_PER_TOKEN = 4
@@ -44,7 +41,7 @@ class StageUsage(BaseModel):
         return {key: count for key, count in dump(self).items() if key != "unreported" or count}
 
 
-class TokenUsage(Displayed, BaseModel):
+class TokenUsage(BaseModel):
     """Running totals. Give one object to several agents, and it counts for all of them."""
 
     model_config = ConfigDict(extra="forbid")
@@ -82,6 +79,11 @@ class TokenUsage(Displayed, BaseModel):
         return f"TokenUsage({', '.join([f'total={self.aggregate.total}', *used])})"
 
     __str__ = __repr__
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ..display.records import bundle, usage_table
+
+        return bundle(self, usage_table(self.to_json(), unreported_note(self)))
 
 
 def add_counts(left: Mapping[str, Any], right: Mapping[str, Any]) -> JsonObject:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self, cast, get_type_hints
 
 from langchain_core.runnables import Runnable
@@ -9,20 +10,23 @@ from langgraph.graph import END, StateGraph
 from typing_extensions import is_typeddict
 
 from .. import nodes as built_in
+from .._base import langgraph_compat
 from .._base.errors import ConfigurationError
+from .._base.roles import LABEL_KEY, ROLES, STAGES, Label, Role, check_role
 from .._calls.catalogue import Controllers
 from .._data.config import Config
 from .._data.content import UserContent, to_contents
-from .._data.histories import new_entry
+from .._data.histories import new_history
 from .._data.state import State
-from .._data.usage import STAGES
 from .._model.models import ChatModel
 from .._model.vendor import Vendor
-from .._runtime.bindings import Bindings
 from .._runtime.bound_node import BoundNode, Node, stage_of
 from .._runtime.context import NodeContext
-from .._runtime.visit import Visit
+from .._runtime.loop import Loop, UntilDone
+from .._runtime.node_run import NodeRun
+from .._runtime.setup import Setup
 from ..controllers.base import Controller
+from .checks import check_plan
 from .compiled import AgentGraph
 
 _SWITCHABLE = ("initialize", "describe")
@@ -30,9 +34,14 @@ _LANGGRAPH_PARAMETERS = {"config", "runtime", "store", "writer"}
 
 
 class GraphBuilder(StateGraph[State, Any, State, State]):
-    """A `StateGraph` whose `add_node` also takes `fn(state, ctx)`. `build_graph` makes it.
+    """A `StateGraph` whose `add_node` also takes `fn(state, ctx)`. `build_graph` fills one in.
+
+        builder = GraphBuilder(model, controllers)
+        plans.agentica(builder)
+        graph = builder.insert_after("execute", "audit", audit).compile()
 
     Attributes:
+        config: The agent's settings.
         agents: The five agents as chosen with `nodes=`, by name. One that is off is absent.
     """
 
@@ -50,81 +59,109 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         self.config = config or Config()
         self.agents = _chosen_agents(nodes or {})
         vendor = model if isinstance(model, Vendor) else Vendor(model)
-        self.bindings = Bindings(vendor, Controllers(controllers), self.config)
+        loop = UntilDone() if self.config.until_done else Loop()
+        self.setup = Setup(vendor, Controllers(controllers), self.config, loop)
 
-    def add_node(self, node: Any, action: Any = None, **options: Any) -> Self:
-        """Add a node. Runnables, and functions that take LangGraph's arguments, go unchanged."""
+    def add_node(
+        self, node: Any, action: Any = None, *, role: str | None = None, **options: Any
+    ) -> Self:
+        """Add a node. Runnables, and functions that take LangGraph's arguments, go unchanged.
+
+        Args:
+            role: The built-in node whose work it does, such as "describe". By default the one
+                that the function is marked with, or else its name, if that is a role.
+        """
         function = node if action is None else action
-        if _is_for_langgraph(function):
-            return super().add_node(node, action, **options)
-        name = node if isinstance(node, str) else function.__name__
-        if name == "initialize" or function is built_in.initialize:
-            self.bindings.initializes = True
-        if schema := _state_schema(function):
-            options.setdefault("input_schema", schema)
-        bound = BoundNode(name, function, self.bindings, self.channels.keys)
-        return super().add_node(name, bound, **options)
+        name = node if isinstance(node, str) else _name_of(function)
+        is_plain = _is_for_langgraph(function)
+        # Such a node gets no help with `ready`, so its name alone does not make it the gate.
+        taken = _role_of("" if is_plain and name == "initialize" else name, function, role)
+        is_built_in = taken and function is getattr(built_in, taken)
+        label = Label(role=taken, function="" if is_built_in else _name_of(function))
+        options["metadata"] = {**(options.get("metadata") or {}), LABEL_KEY: label}
+        if is_plain:
+            super().add_node(node, action, **options)
+        else:
+            if schema := _state_schema(function):
+                options.setdefault("input_schema", schema)
+            bound = BoundNode(name, taken, function, self.setup, self.channels.keys)
+            super().add_node(name, bound, **options)
+        if taken:
+            self.setup = replace(self.setup, roles=self.setup.roles | {taken})
+        return self
 
     def insert_before(self, existing: str, name: str, node: Any) -> Self:
         """Add a node that takes over every edge into `existing`, and leads to it."""
         self._check_place(existing, also=END)
-        if existing == "receive":
+        if existing != END and labels_of(self)[existing]["role"] == "receive":
             raise ConfigurationError(
-                "`receive` reads the input, so it comes first. Use insert_after('receive', ...)."
+                f"{existing!r} reads the input, so it comes first. "
+                f"Use insert_after({existing!r}, ...)."
             )
-        for source, branches in self.branches.items():
-            if any(branch.ends is None for branch in branches.values()):
+        for link in langgraph_compat.links_of(self):
+            if link.target is None:
                 raise ConfigurationError(
-                    f"The router after {source!r} could skip {name!r}, as it does not say where "
-                    "it leads. Give it a `path_map`, or a `Literal` return type."
+                    f"The router after {link.source!r} could skip {name!r}, as it does not say "
+                    "where it leads. Give it a `path_map`, or a `Literal` return type."
                 )
-        self.add_node(name, node)
-        moved = {existing: name}
-        self.edges = {(start, moved.get(end, end)) for start, end in self.edges}
-        self.waiting_edges = {(starts, moved.get(end, end)) for starts, end in self.waiting_edges}
-        for branches in self.branches.values():
-            for key, branch in branches.items():
-                ends = {word: moved.get(end, end) for word, end in (branch.ends or {}).items()}
-                branches[key] = branch._replace(ends=ends)
+        langgraph_compat.move_edges_into(self.add_node(name, node), existing, name)
         return self.add_edge(name, existing)
 
     def insert_after(self, existing: str, name: str, node: Any) -> Self:
         """Add a node that follows `existing`, and takes over every edge out of it."""
         self._check_place(existing)
-        self.add_node(name, node)
-        moved = {existing: name}
-        self.edges = {(moved.get(start, start), end) for start, end in self.edges}
-        self.waiting_edges = {
-            (tuple(moved.get(start, start) for start in starts), end)
-            for starts, end in self.waiting_edges
-        }
-        self.branches[name] = self.branches.pop(existing, {})
+        langgraph_compat.move_edges_out_of(self.add_node(name, node), existing, name)
         return self.add_edge(existing, name)
 
     def compile(self, *args: Any, **options: Any) -> AgentGraph:
-        """As `StateGraph.compile`. The graph draws itself, with no network."""
-        graph = super().compile(*args, **options)
-        # LangGraph names the class that it builds, and offers no way to choose another.
-        graph.__class__ = AgentGraph
-        return cast(AgentGraph, graph)
+        """As `StateGraph.compile`. A plan that cannot work raises `ConfigurationError`."""
+        try:
+            self.validate()
+        except ValueError as error:
+            raise ConfigurationError(f"This plan cannot work. {error}") from None
+        links = langgraph_compat.links_of(self)
+        check_plan(labels_of(self), links, approves=self.config.approve is not None)
+        for name, spec in self.nodes.items():
+            if isinstance(spec.runnable, BoundNode):
+                langgraph_compat.replace_runnable(self, name, spec.runnable.bound_to(self.setup))
+        return langgraph_compat.retyped(super().compile(*args, **options), AgentGraph)
 
     def context(
         self, node: str, prompt: UserContent | None = None, state: State | None = None
     ) -> NodeContext:
-        """A context for trying a node alone: `my_select(ctx.state, ctx)`."""
+        """A context for trying a node alone, by its name or role: `my_select(ctx.state, ctx)`."""
         state = state or {}
         if prompt is not None:
-            message = new_entry("userMessage", contents=to_contents(prompt))
+            message = new_history("userMessage", contents=to_contents(prompt))
             state = {**state, "histories": [*state.get("histories", ()), message]}
-        visit = Visit(self.bindings, node, stage_of(node), state)
-        visit.loop = None  # a notebook cell has a running loop, and may still call `ask`
-        return NodeContext(visit)
+        role = _role_of(node, None, labels_of(self)[node]["role"] if node in self.nodes else None)
+        run = NodeRun(self.setup, node, role, stage_of(role), state)
+        run.event_loop = None  # a notebook cell has a running loop, and may still call `ask`
+        return NodeContext(run)
 
     def _check_place(self, existing: str, also: str | None = None) -> None:
         if existing not in self.nodes and existing != also:
             raise ConfigurationError(
                 f"There is no {existing!r} node in this graph. Choose from {', '.join(self.nodes)}."
             )
+
+
+def labels_of(builder: StateGraph[Any, Any, Any, Any]) -> dict[str, Label]:
+    unlabelled = Label(role=None, function="unknown")  # such as an error handler
+    nodes = builder.nodes.items()
+    return {name: (spec.metadata or {}).get(LABEL_KEY, unlabelled) for name, spec in nodes}
+
+
+def _role_of(name: str, function: object, given: str | None) -> Role | None:
+    role = given or getattr(function, "node_role", None) or (name if name in ROLES else None)
+    if role is not None:
+        check_role(role)
+    return cast(Role | None, role)
+
+
+def _name_of(function: Any) -> str:
+    function = getattr(function, "func", None) or function  # a partial, or a Runnable
+    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def _chosen_agents(choices: Mapping[str, Node | bool | None]) -> dict[str, Node]:

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.graph import Graph
+from langchain_core.runnables.graph import Graph, Node
 from langgraph.graph.state import CompiledStateGraph
 
+from .._base.roles import LABEL_KEY
 from .._data.state import State
 
 if TYPE_CHECKING:
@@ -22,14 +23,14 @@ class AgentGraph(CompiledStateGraph[State, Any, State, State]):
         return Drawing(self, xray=xray)
 
     def get_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
-        graph = super().get_graph(config, xray=xray)
-        return _ParsableGraph(graph.nodes, graph.edges)
+        """As LangGraph's, with a `draw_mermaid()` that Mermaid can parse."""
+        return _parsable(super().get_graph(config, xray=xray))
 
     async def aget_graph(
         self, config: RunnableConfig | None = None, *, xray: int | bool = False
     ) -> Graph:
-        graph = await super().aget_graph(config, xray=xray)
-        return _ParsableGraph(graph.nodes, graph.edges)
+        """`get_graph`, for async code."""
+        return _parsable(await super().aget_graph(config, xray=xray))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         return self.draw()._repr_mimebundle_()
@@ -44,6 +45,13 @@ class _ParsableGraph(Graph):
             edge.copy(source=_alias(edge.source), target=_alias(edge.target)) for edge in self.edges
         ]
         return Graph(nodes, edges).draw_mermaid(**options)
+
+
+def _parsable(graph: Graph) -> Graph:
+    for key, node in graph.nodes.items():  # LangGraph would print our labels in its pictures
+        own = {name: value for name, value in (node.metadata or {}).items() if name != LABEL_KEY}
+        graph.nodes[key] = Node(node.id, node.name, node.data, own or None)
+    return _ParsableGraph(graph.nodes, graph.edges)
 
 
 def _alias(node_id: str) -> str:

@@ -6,13 +6,15 @@ from langgraph.types import interrupt
 
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import JsonObject, to_json
+from .._base.langgraph_compat import current_saver
+from .._base.roles import takes_role
 from .._calls.approval import approved, is_waiting
-from .._calls.saver import current_saver
 from .._data.state import Call, State, Update
 from .._runtime.context import NodeContext
 from .._schema.parsing import parse_arguments, storable
 
 
+@takes_role("approve")
 async def approve(state: State, ctx: NodeContext) -> Update:
     """Interrupt until each call that needs it is approved, edited or refused."""
     if state.get("problem"):

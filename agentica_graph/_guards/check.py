@@ -15,7 +15,7 @@ from .._data.histories import new_entry
 from .._data.operations import Operation
 from .._data.state import Call
 from .._model.exchange import tool_for
-from .._runtime.context import NodeContext
+from .._runtime.context import NodeContext, run_of
 from .._schema.parsing import UnreadableArguments, parse_arguments, storable
 from .._schema.repair import read_arguments, repaired
 from .._schema.validation import argument_errors, validator_for
@@ -25,23 +25,23 @@ INVALID = "The arguments are invalid, so nothing ran."
 
 async def check_call(call: Call, ctx: NodeContext) -> Call:
     """The call as valid, or with one more failed attempt."""
-    operation = ctx.visit.catalogue.named(call["name"])
+    operation = ctx.find(call["name"])
     if operation is None or not _may_call(operation, call, ctx):
-        message = no_such_function(call["name"], [each.name for each in ctx.offered])
+        message = no_such_function(call["name"], [offered.name for offered in ctx.offered])
         message = f"{call.get('flaw', '')} {message}".strip()
         return refused(call, "UnknownFunction", message, retry=ctx.config.retry)
     if "flaw" in call:
         return await _refuse_text(call, operation, call["flaw"], call["flaw"], ctx)
     try:
-        arguments, repairs = mended(call, operation, ctx)
+        arguments, repairs = repaired_arguments(call, operation, ctx)
     except UnreadableArguments as error:
         return await _refuse_unreadable(call, operation, error, ctx)
     except ValueError as error:
-        return _hopeless(call, error)
+        return _fail_for_good(call, error)
     event = new_entry(
         "call", id=call["call_id"], operation=operation.to_json(), arguments=arguments
     )
-    if isinstance(heard := await ctx.visit.reporter.emit(event), CallEvent):
+    if isinstance(heard := await run_of(ctx).reporter.emit(event), CallEvent):
         try:
             arguments = parse_arguments(json.dumps(heard.arguments, default=to_jsonable_python))
         except UnreadableArguments as error:
@@ -52,18 +52,20 @@ async def check_call(call: Call, ctx: NodeContext) -> Call:
     try:
         errors = errors_in(arguments, operation)
     except Exception as error:
-        return _hopeless(call, error)
+        return _fail_for_good(call, error)
     if errors:
         return await refuse_arguments(call, operation, INVALID, errors, ctx)
     return {**call, "status": "valid"}
 
 
-def mended(call: Call, operation: Operation, ctx: NodeContext) -> tuple[JsonObject, list[str]]:
+def repaired_arguments(
+    call: Call, operation: Operation, ctx: NodeContext
+) -> tuple[JsonObject, list[str]]:
     """The call's arguments as the function would get them, and the repairs that this took."""
     if call.get("cut_off") and isinstance(call["arguments"], str):
         raise UnreadableArguments("the reply was cut off before the call ended")
     arguments, unwrapped = read_arguments(call["arguments"])
-    restore = partial(ctx.visit.bindings.vendor.declared, tool_for(operation))
+    restore = partial(run_of(ctx).setup.vendor.declared, tool_for(operation))
     arguments, converted = repaired(validator_for(operation), arguments, restore)
     return arguments, [*unwrapped, *converted]
 
@@ -89,7 +91,7 @@ async def refuse_arguments(
     return call
 
 
-def _hopeless(call: Call, error: Exception) -> Call:
+def _fail_for_good(call: Call, error: Exception) -> Call:
     """A flaw of the schema or of the function's own check: no other attempt would get past it."""
     return refused(call, type(error).__name__, str(error), retry=0)
 
@@ -115,7 +117,7 @@ async def _report(
 ) -> None:
     life = max(0, ctx.config.retry - len(call["attempts"]))
     about = {"call_id": call["call_id"], "operation": operation.to_json(), "life": life}
-    await ctx.visit.reporter.emit(new_entry(type, **about, **fields))
+    await run_of(ctx).reporter.emit(new_entry(type, **about, **fields))
 
 
 def _may_call(operation: Operation, call: Call, ctx: NodeContext) -> bool:

@@ -8,7 +8,7 @@ from .._calls.calls import corrected, feedback_on, raw_text, refused
 from .._data.state import Call
 from .._model.exchange import Reply
 from .._runtime.context import NodeContext
-from .check import mended
+from .check import repaired_arguments
 
 _JSON_OBJECT = re.compile(r'\{\s*["\'}]|\{\s*\w+\s*:')
 _COMPARED = 1000
@@ -21,25 +21,23 @@ async def correct_call(call: Call, ctx: NodeContext, calls: Sequence[Call] | Non
     `calls` are all the calls of this round, as they stand.
     """
     last = call["attempts"][-1]
-    operation = (
-        None if last["error"] == "UnknownFunction" else ctx.visit.catalogue.named(call["name"])
-    )
-    siblings = [each for each in calls or ctx.calls if each["id"] != call["id"]]
+    operation = None if last["error"] == "UnknownFunction" else ctx.find(call["name"])
+    siblings = [other for other in calls or ctx.calls if other["id"] != call["id"]]
     reply = await ctx.aask(
         tools=[operation] if operation else ctx.offered,
         feedback=feedback_on(call["attempts"], has_siblings=bool(siblings)),
     )
     # A model may write its whole reply again, with the calls that were already accepted.
-    accepted = [_gist(each, ctx) for each in siblings if each["status"] != "invalid"]
-    written = (corrected(call, each, reply.vendor_fields) for each in reply.calls)
+    accepted = [_effect_of(other, ctx) for other in siblings if other["status"] != "invalid"]
+    written = (corrected(call, new, reply.vendor_fields) for new in reply.calls)
     candidates = [
-        each
-        for each in written
-        if (operation is None or each["name"] == operation.name)
-        and (_gist(each, ctx) not in accepted or _gist(each, ctx) == _gist(call, ctx))
+        new
+        for new in written
+        if (operation is None or new["name"] == operation.name)
+        and (_effect_of(new, ctx) not in accepted or _effect_of(new, ctx) == _effect_of(call, ctx))
     ]
     if candidates:
-        nearest = max(candidates, key=lambda each: _likeness(each, call))
+        nearest = max(candidates, key=lambda new: _likeness(new, call))
         return {**nearest, "by_node": True} if operation else nearest
     if _is_question(reply, call["name"]):
         return {**call, "status": "asked", "question": reply.text.strip() + reply.mark}
@@ -49,17 +47,19 @@ async def correct_call(call: Call, ctx: NodeContext, calls: Sequence[Call] | Non
     return refused(call, last["error"], message, last["errors"], retry=ctx.config.retry)
 
 
-def _gist(call: Call, ctx: NodeContext) -> object:
+def _effect_of(call: Call, ctx: NodeContext) -> object:
     """What a call would do, however it is spelt."""
-    operation = ctx.visit.catalogue.named(call["name"])
+    operation = ctx.find(call["name"])
     try:
-        return call["name"], mended(call, operation, ctx)[0] if operation else call["arguments"]
+        return call["name"], repaired_arguments(call, operation, ctx)[0] if operation else call[
+            "arguments"
+        ]
     except ValueError:  # unreadable arguments, or a flawed schema
         return call["name"], call["arguments"]
 
 
 def _likeness(call: Call, other: Call) -> float:
-    texts = (f"{each['name']} {raw_text(each['arguments'])[:_COMPARED]}" for each in (call, other))
+    texts = (f"{one['name']} {raw_text(one['arguments'])[:_COMPARED]}" for one in (call, other))
     return SequenceMatcher(None, next(texts), next(texts)).ratio()
 
 

@@ -1,14 +1,14 @@
 """Run the calls. This is the only node with effects."""
 
 from .._base.concurrency import gather
-from .._base.jsonvalue import JsonObject
+from .._base.roles import takes_role
 from .._calls.approval import is_waiting
 from .._calls.calls import failure_of, question_in
-from .._calls.outcomes import executed, refused_by_user, spent_pick
+from .._calls.outcomes import Outcome, execute_history, refused_by_user, spent_pick
 from .._data.operations import Operation
 from .._data.state import Call, State, Update
 from .._model.endings import AT_TOKEN_LIMIT, CAUSES
-from .._runtime.context import NodeContext
+from .._runtime.context import NodeContext, run_of
 from .._schema.parsing import UnreadableArguments, parse_arguments
 from .._schema.validation import argument_errors
 from ..routing import unsettled
@@ -18,25 +18,27 @@ from .repeats import Repeats
 from .running import run_once
 
 
+@takes_role("execute")
 async def execute(state: State, ctx: NodeContext) -> Update:
     """Run the valid calls together, and record every outcome in the model's order."""
     if state.get("problem"):
         return Update()
-    if ctx.visit.recovering:
+    run = run_of(ctx)
+    if run.recovering:
         return await record_started(state, ctx)
     calls = [_still_valid(call, ctx) for call in state["calls"]]
     if unsettled({"calls": calls}):
         return Update(calls=calls)
     known = [(call, operation) for call in calls if (operation := _operation_of(call, ctx))]
-    repeats = Repeats(ctx)
-    if ctx.visit.bindings.runs_calls_together:
-        updates = await gather(_finish(*each, repeats, ctx) for each in known)
+    repeats = Repeats(run)
+    if ctx.config.concurrent_calls and not run.setup.vendor.lists_calls_in_order:
+        updates = await gather(_finish(*pair, repeats, ctx) for pair in known)
     else:
-        updates = [await _finish(*each, repeats, ctx) for each in known]
+        updates = [await _finish(*pair, repeats, ctx) for pair in known]
     update = Update(calls=[])
-    for each in updates:
-        update["calls"] += each.pop("calls", ())
-        update |= each
+    for finished in updates:
+        update["calls"] += finished.pop("calls", ())
+        update |= finished
     if question_in(calls):
         return _with_question(update, calls, ctx)
     if calls and not known:
@@ -46,10 +48,10 @@ async def execute(state: State, ctx: NodeContext) -> Update:
 
 def _with_question(update: Update, calls: list[Call], ctx: NodeContext) -> Update:
     """The question comes last, once the other calls have ended and their results are told."""
-    has_results = update.get("histories") or ctx.visit.untold
-    if has_results and ctx.config.until_done:
-        return update  # the model sees the results, and asks in its own time
-    if update["calls"] or (has_results and ctx.visit.bindings.describes):
+    has_results = update.get("histories") or run_of(ctx).untold
+    if has_results and not ctx.loop.relays_questions:
+        return update
+    if update["calls"] or (has_results and "describe" in run_of(ctx).setup.roles):
         asked = [call for call in calls if call["status"] == "asked"]
         return update | {"calls": [*update["calls"], *asked]}
     return update | ctx.reply(question_in(calls))
@@ -60,7 +62,7 @@ def _operation_of(call: Call, ctx: NodeContext) -> Operation | None:
     misnamed = call["status"] == "failed" and call["attempts"][-1]["error"] == "UnknownFunction"
     if misnamed or call["status"] == "asked":
         return None
-    return ctx.visit.catalogue.named(call["name"])
+    return ctx.find(call["name"])
 
 
 def _still_valid(call: Call, ctx: NodeContext) -> Call:
@@ -77,7 +79,7 @@ def _still_valid(call: Call, ctx: NodeContext) -> Call:
 
 async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeContext) -> Update:
     """The call's history, or the call itself if it gets another attempt."""
-    outcome: JsonObject = {}
+    outcome = Outcome()
     if call["status"] == "refused":
         outcome = refused_by_user(call.get("reason", ""))
     elif call["status"] == "valid":
@@ -91,9 +93,8 @@ async def _finish(call: Call, operation: Operation, repeats: Repeats, ctx: NodeC
     update = Update(problem=outcome["problem"]) if "problem" in outcome else Update()
     if call.get("flaw") == AT_TOKEN_LIMIT:
         update["problem"] = f"a call failed, as {CAUSES['length']}"
-    history = executed(call, operation, outcome)
-    await ctx.visit.reporter.emit(history)
-    # With `until_done` a failure does not spend the pick: it may wait for the user's reply.
-    if history["success"] or call["status"] == "refused" or not ctx.config.until_done:
+    history = execute_history(call, operation, outcome)
+    await run_of(ctx).reporter.emit(dict(history))
+    if ctx.loop.spends_pick(call, history):
         update["cancel"] = [spent_pick(history)]
     return update | {"histories": [history]}

@@ -3,28 +3,26 @@
 import asyncio
 
 from .._base.concurrency import call_function
-from .._base.errors import InvalidArguments, OutcomeUnknown
-from .._base.jsonvalue import JsonObject, dumps, to_json
+from .._base.errors import ArgumentIssue, InvalidArguments, OutcomeUnknown
+from .._base.jsonvalue import dumps, to_json
 from .._calls.ledger import Ledger
-from .._calls.outcomes import INTERRUPTED, failed, returned, unknown
+from .._calls.outcomes import INTERRUPTED, Outcome, failed, returned, unknown
 from .._data.operations import Operation, Result
 from .._data.state import Call
 from .._model.budget import shortened
 from .._model.telemetry import call_span, note_outcome
-from .._runtime.context import NodeContext
+from .._runtime.context import NodeContext, run_of
 from .._schema.parsing import parse_arguments
 
 _ARGUMENTS_REFUSED = (400, 422)
 _FEEDBACK_BYTES = 2000
 
 
-async def run_once(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
-    """The call's outcome. It has a `refusal` if other arguments might succeed, and a `problem`
-    if the turn should stop."""
+async def run_once(call: Call, operation: Operation, ctx: NodeContext) -> Outcome:
     # A lone read needs no record: if it is lost, it is simply made again.
-    if operation.read_only and len(ctx.calls) == 1:
+    if operation.read_only and len(ctx.state["calls"]) == 1:
         return await _traced(call, operation, ctx)
-    ledger = Ledger(sync=ctx.visit.is_sync)
+    ledger = Ledger(sync=run_of(ctx).is_sync)
     claim = await ledger.claim(call)
     if claim.outcome is not None:
         return claim.outcome
@@ -35,14 +33,14 @@ async def run_once(call: Call, operation: Operation, ctx: NodeContext) -> JsonOb
     return outcome
 
 
-async def _traced(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
+async def _traced(call: Call, operation: Operation, ctx: NodeContext) -> Outcome:
     with call_span(operation, call["call_id"]) as span:
         outcome = await _outcome(call, operation, ctx)
         note_outcome(span, operation, call["arguments"], outcome)
     return outcome
 
 
-async def _outcome(call: Call, operation: Operation, ctx: NodeContext) -> JsonObject:
+async def _outcome(call: Call, operation: Operation, ctx: NodeContext) -> Outcome:
     limits = ctx.config.limits
     deadline = asyncio.timeout(limits.call_seconds)
     try:
@@ -65,7 +63,7 @@ async def _outcome(call: Call, operation: Operation, ctx: NodeContext) -> JsonOb
     return outcome
 
 
-def _raised(error: BaseException, operation: Operation, ctx: NodeContext) -> JsonObject:
+def _raised(error: BaseException, operation: Operation, ctx: NodeContext) -> Outcome:
     try:
         message = str(ctx.config.error_text(error))
     except Exception:
@@ -75,10 +73,10 @@ def _raised(error: BaseException, operation: Operation, ctx: NodeContext) -> Jso
     return failed(type(error).__name__, message)
 
 
-def _http_refusal(response: object) -> JsonObject:
+def _http_refusal(response: object) -> Outcome:
     if not isinstance(response, dict) or response.get("status") not in _ARGUMENTS_REFUSED:
         return {}
     body = dumps(shortened(response.get("body"), _FEEDBACK_BYTES))
     message = f"The server refused the arguments with status {response['status']}: {body}"
-    errors = [{"path": "$input", "expected": "arguments that the server accepts"}]
+    errors = [ArgumentIssue(path="$input", expected="arguments that the server accepts")]
     return {"refusal": {"message": message, "errors": errors}}

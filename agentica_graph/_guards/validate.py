@@ -6,10 +6,11 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
 from .._base.concurrency import gather
+from .._base.langgraph_compat import UNSAVED
+from .._base.roles import LABEL_KEY, Label, takes_role
 from .._calls.approval import screened
-from .._calls.saver import unsaved
 from .._data.state import Call, State, Update
-from .._runtime.context import NodeContext
+from .._runtime.context import NodeContext, run_of
 from ..routing import Inline, unsettled
 from .check import check_call
 from .correct import correct_call
@@ -28,8 +29,7 @@ async def check(state: Calls, runtime: Runtime[Any]) -> Calls:
         await check_call(call, ctx) if call["status"] == "proposed" else call
         for call in state["calls"]
     ]
-    named = ctx.visit.catalogue.named
-    return {"calls": [screened(call, named(call["name"]), ctx.config) for call in calls]}
+    return {"calls": [screened(call, ctx.find(call["name"]), ctx.config) for call in calls]}
 
 
 async def correct(state: Calls, runtime: Runtime[Any]) -> Calls:
@@ -50,8 +50,8 @@ def route_after_check(state: Calls) -> Literal["invalid", "valid or out of attem
 
 def _feedback_graph() -> StateGraph[Calls, Any, Calls, Calls]:
     builder: StateGraph[Calls, Any, Calls, Calls] = StateGraph(Calls)
-    builder.add_node(check)
-    builder.add_node(correct)
+    for node in (check, correct):
+        builder.add_node(node, metadata={LABEL_KEY: Label(role=node.__name__, function="")})
     builder.add_edge(START, "check")
     builder.add_conditional_edges(
         "check", Inline(route_after_check), {"invalid": "correct", "valid or out of attempts": END}
@@ -63,16 +63,17 @@ def _feedback_graph() -> StateGraph[Calls, Any, Calls, Calls]:
 _FEEDBACK = _feedback_graph().compile(name="validate")
 
 
+@takes_role("validate")
 async def validate(state: State, ctx: NodeContext) -> Update:
     """Settle this round's calls: each ends valid, out of attempts, or as a question."""
-    if ctx.visit.stepping:
+    if run_of(ctx).stepping:
         is_correcting = all(call["status"] != "proposed" for call in state["calls"])
         node = correct if is_correcting and unsettled(state) else check
-        ctx.visit.inner_node = node.__name__
+        run_of(ctx).inner_node = node.__name__
         return Update(await node({"calls": state["calls"]}, Runtime(context=ctx)))
     # Checking has no effects, so its steps are not worth a checkpoint each.
     settled = await _FEEDBACK.ainvoke(
-        {"calls": state["calls"]}, unsaved(), context=ctx, durability="exit"
+        {"calls": state["calls"]}, UNSAVED, context=ctx, durability="exit"
     )
     return Update(calls=settled["calls"])
 

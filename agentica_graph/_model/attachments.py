@@ -8,6 +8,7 @@ from typing import Any
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import JsonObject
 from .._data.content import media_type_of, text_in
+from .._data.histories import StoredHistory
 
 # A kind is a media type, a pattern of them, or one of these two.
 IMAGE_URL, UPLOADED = "image URL", "uploaded file"
@@ -52,7 +53,7 @@ class Attachments:
                     f"list {_kind(part)!r} in Vendor(attachments=[...])."
                 )
 
-    def readable(self, histories: Sequence[JsonObject]) -> list[JsonObject]:
+    def readable(self, histories: Sequence[StoredHistory]) -> list[StoredHistory]:
         """A restored conversation, or one that a fallback takes over, may hold other kinds."""
         return [
             {**history, "contents": list(map(self._shown, history["contents"]))}

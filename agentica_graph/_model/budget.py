@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from .._base.jsonvalue import JsonObject, dumps
+from .._base.jsonvalue import dumps
 from .._data.config import Limits
-from .._data.content import with_files_as_text
-from .._data.histories import turn_start
+from .._data.content import text_in
+from .._data.histories import StoredHistory, turn_start
 from .._data.usage import BYTES_PER_TOKEN
 
 _OLD_RESULT_BYTES = 400
@@ -16,10 +16,10 @@ _ATTACHMENT_BYTES = 4000  # about what an image costs; its base64 length says li
 _FRAMING_BYTES = 80
 
 
-def fitted(histories: Sequence[JsonObject], limits: Limits) -> list[JsonObject]:
+def fit_to_budget(histories: Sequence[StoredHistory], limits: Limits) -> list[StoredHistory]:
     """Shorten huge results. If the whole is still too long, shrink the results of earlier turns,
     then leave out the oldest turns, then shrink this turn's results."""
-    shown = [_within(with_files_as_text(history), limits.result_bytes) for history in histories]
+    shown = [_within(_with_files_as_text(history), limits.result_bytes) for history in histories]
     if limits.context_tokens is None:
         return shown
     budget = limits.context_tokens * BYTES_PER_TOKEN
@@ -73,14 +73,25 @@ def _cut_text(text: str, length: int) -> str:
     return f"{text[:length]}... {len(text) - length} more characters left out"
 
 
-def _within(history: JsonObject, most_bytes: int) -> JsonObject:
+def _with_files_as_text(history: StoredHistory) -> StoredHistory:
+    """Every model reads text, and few providers take it as a file."""
+    if not any(part["type"] == "file" for part in history.get("contents", ())):
+        return history
+    contents = [
+        part if (text := text_in(part)) is None else {"type": "text", "text": text}
+        for part in history["contents"]
+    ]
+    return {**history, "contents": contents}
+
+
+def _within(history: StoredHistory, most_bytes: int) -> StoredHistory:
     if history["type"] != "execute" or _value_size(history) <= most_bytes:
         return history
     value = shortened(history["value"], most_bytes)
     return {**history, "value": value, "size": len(dumps(value).encode())}
 
 
-def _shrink(histories: list[JsonObject], excess: int) -> int:
+def _shrink(histories: list[StoredHistory], excess: int) -> int:
     """Shrink results in place, oldest first and no more than is needed. Returns what is left."""
     for place, history in enumerate(histories):
         if excess > 0 and history["type"] == "execute":
@@ -90,7 +101,7 @@ def _shrink(histories: list[JsonObject], excess: int) -> int:
     return excess
 
 
-def _without_oldest_turns(histories: list[JsonObject], excess: int) -> list[JsonObject]:
+def _without_oldest_turns(histories: list[StoredHistory], excess: int) -> list[StoredHistory]:
     kept_from = len(histories)
     for place, history in enumerate(histories):
         if excess <= 0 and (place == 0 or history["type"] == "userMessage"):
@@ -101,12 +112,12 @@ def _without_oldest_turns(histories: list[JsonObject], excess: int) -> list[Json
     return [*rules, *histories[kept_from:]]
 
 
-def _value_size(execute: JsonObject) -> int:
+def _value_size(execute: StoredHistory) -> int:
     size: int = execute.get("size") or len(dumps(execute["value"]).encode())
     return size
 
 
-def _size(history: JsonObject) -> int:
+def _size(history: StoredHistory) -> int:
     kind = history["type"]
     if kind in ("select", "cancel"):
         return 0

@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from .._base.jsonvalue import JsonObject
+from .._data.histories import StoredHistory
 from .._data.redaction import REDACTED
 from .._schema.dialects import Dialect
 from . import tool_calling
@@ -152,7 +153,7 @@ class Endpoint:
         return reply
 
 
-def _was_on_responses(histories: Sequence[JsonObject], provider: str) -> bool:
+def _was_on_responses(histories: Sequence[StoredHistory], provider: str) -> bool:
     replies = (each["assistant"] for each in reversed(histories) if "assistant" in each)
     latest: JsonObject = next(replies, {})
     return "responses" in latest.get(provider, ())

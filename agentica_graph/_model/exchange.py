@@ -6,10 +6,11 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from .._base.jsonvalue import JsonObject
+from .._base.roles import Stage
+from .._data.histories import StoredHistory
 from .._data.operations import Operation
-from .._data.usage import Stage
 from .._schema.dialects import Shown
-from .endings import Ending, cut_off_mark, ending_of
+from .endings import CAUSES, Ending, cut_off_mark, ending_of
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Reply:
         return ending_of([self.finish_reason])
 
     @property
+    def ending_cause(self) -> str:
+        """That ending in words for the user, or else empty. It suits an update's `problem`."""
+        return CAUSES[self.ending] if self.ending else ""
+
+    @property
     def mark(self) -> str:
         """What follows words that were cut off, wherever the user sees them; otherwise empty."""
         is_cut_off = self.text.strip() and not self.calls
@@ -101,12 +107,13 @@ class Request:
         pending: The names on the stack.
         note: What changes from request to request, so it stays out of the system prompt.
         needs_text: Whether the asker has a use for words when the model calls nothing.
+        follows_answer: Whether the turn's answer has been given, and is to be shown.
     """
 
     stage: Stage
     common: str
     instructions: str
-    histories: Sequence[JsonObject]
+    histories: Sequence[StoredHistory]
     timezone: str
     tools: Sequence[Tool] = ()
     listed: Sequence[Operation] = ()
@@ -114,6 +121,7 @@ class Request:
     note: str = ""
     feedback: Sequence[Feedback] = ()
     needs_text: bool = True
+    follows_answer: bool = False
 
 
 class Send(Protocol):

@@ -14,9 +14,10 @@ from pydantic_core import to_json
 
 from .._base.jsonvalue import JsonObject
 from .._data.content import to_openai
-from .._data.histories import UNKNOWN_TIME
+from .._data.histories import UNKNOWN_TIME, StoredHistory
 from .._data.operations import tool_name
 from .._schema.parsing import UnreadableArguments, parse_arguments
+from ..prompts import default_prompt
 from .exchange import Feedback, Request, ToolCall
 from .manner import Manner
 
@@ -48,6 +49,8 @@ def replay(request: Request, manner: Manner) -> list[JsonObject]:
             transcript.add_calls([_answered(execute) for execute in (first, *rest)])
         else:
             transcript.add_assistant(first["text"], first.get("assistant"))
+    if request.follows_answer:
+        transcript.add_user(default_prompt("after_answer"))
     messages = transcript.messages
     latest = next((each for each in reversed(messages) if each["role"] == "user"), None)
     if latest and request.note:
@@ -154,7 +157,7 @@ def _text(stored: Any) -> str:
     return to_json(stored).decode()
 
 
-def _answered(execute: JsonObject) -> Feedback:
+def _answered(execute: StoredHistory) -> Feedback:
     call = ToolCall(
         name=_tool_name(execute["operation"]["name"]),
         arguments=_text(execute["arguments"]),

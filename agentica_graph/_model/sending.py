@@ -11,8 +11,8 @@ from typing import Protocol
 
 from .._base.errors import TurnStopped
 from .._base.jsonvalue import JsonObject, to_json
+from .._base.roles import Stage
 from .._data.histories import new_entry
-from .._data.usage import Stage
 from .assembly import Assembly, completion_of
 from .endings import CAUSES, MALFORMED_CALL
 from .exchange import Reply, Tool

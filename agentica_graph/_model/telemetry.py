@@ -4,7 +4,7 @@ an exporter, and hold no content unless it asks for that."""
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -70,7 +70,9 @@ def note_reply(span: Span, messages: list[JsonObject], reply: Reply) -> None:
         span.set_attribute("gen_ai.output.messages", dumps([output]))
 
 
-def note_outcome(span: Span, operation: Operation, arguments: Any, outcome: JsonObject) -> None:
+def note_outcome(
+    span: Span, operation: Operation, arguments: Any, outcome: Mapping[str, Any]
+) -> None:
     if not span.is_recording():
         return
     if not outcome.get("success"):
@@ -116,7 +118,7 @@ def _note_failure(span: Span, error_type: str) -> None:
     span.set_attribute("error.type", error_type)
 
 
-def _failure_type(operation: Operation, outcome: JsonObject) -> str:
+def _failure_type(operation: Operation, outcome: Mapping[str, Any]) -> str:
     match outcome:
         case {"value": {"status": int(status)}} if operation.protocol == "http":
             return str(status)

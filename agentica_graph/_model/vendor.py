@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import JsonObject
 from .._schema.dialects import DIALECTS
+from ..prompts import default_prompt
 from .endpoint import Endpoint, Settings
 from .exchange import Reply, Request, Tool
 from .failures import Backoff, ProviderError
@@ -127,6 +128,14 @@ class Vendor:
         for endpoint in self.endpoints():
             arguments = endpoint.manner.shown(tool).restore(arguments)
         return arguments
+
+    def default_prompt(self, name: str) -> str:
+        return default_prompt(name if self.calling == "tools" else f"{self.calling}/{name}")
+
+    @property
+    def lists_calls_in_order(self) -> bool:
+        """A list of calls in JSON is the user's steps in order, such as "add it and check out"."""
+        return self.calling == "json_schema"
 
     def check_attachments(self, contents: Sequence[JsonObject]) -> None:
         if any(part["type"] != "text" for part in contents):

@@ -10,56 +10,88 @@ from pydantic_core import to_jsonable_python
 
 from .._base.concurrency import run_sync
 from .._base.errors import ConfigurationError, TurnStopped
-from .._base.jsonvalue import JsonObject
 from .._calls.calls import new_call
 from .._calls.catalogue import no_such_function
 from .._data.config import Config
 from .._data.content import text_of
-from .._data.histories import Execute, History, OperationRef, Selection, new_entry, this_turn, typed
+from .._data.histories import (
+    Execute,
+    History,
+    OperationRef,
+    Selection,
+    StackEntry,
+    StoredHistory,
+    ends_in_answer,
+    new_history,
+    this_turn,
+    turn_start,
+    typed,
+)
 from .._data.operations import Operation
 from .._data.state import Call, State, Update
-from .._model.budget import fitted
-from .._model.endings import AT_TOKEN_LIMIT, CAUSES
+from .._model.budget import fit_to_budget
 from .._model.exchange import Feedback, Reply, Request, Tool, ToolCall, tool_for
 from ..prompts import default_prompt
-from .visit import Asking, Visit
+from .loop import Loop
+from .node_run import NodeRun, RequestObserver
 
 Named = Operation | Selection | OperationRef | str
 
+# The other roles carry a task on, and the words of its earlier rounds would end it.
+_AFTER_THE_WORK = (None, "describe", "give_up")
+
 
 class NodeContext:
-    """The second argument of a node. To test a node alone, get one from `builder.context()`."""
+    """The second argument of a node: what it may read, ask and change.
 
-    def __init__(self, visit: Visit) -> None:
-        self.visit = visit
-        self._state: State = visit.state
-        self._bindings = visit.bindings
+        def by_name(state: State, ctx: NodeContext) -> Update:
+            operation = ctx.find(ctx.prompt)
+            return ctx.select(operation) if operation else ctx.reply("Name a function.")
+
+    To test a node alone, get one from `builder.context()`.
+    """
+
+    def __init__(self, run: NodeRun) -> None:
+        self._run = run
+        self._state: State = run.state
+        self._setup = run.setup
 
     @property
     def state(self) -> State:
+        """The plain state, as the node found it."""
         return self._state
 
     @property
     def config(self) -> Config:
-        return self._bindings.config
+        """The agent's settings."""
+        return self._setup.config
+
+    @property
+    def loop(self) -> Loop:
+        """How this plan's turns go round."""
+        return self._setup.loop
 
     @property
     def operations(self) -> Sequence[Operation]:
         """Every function of the agent."""
-        return self.visit.catalogue.operations
+        return self._run.catalogue.operations
 
     @property
     def context(self) -> Mapping[str, Any]:
         """The `context=` of this run."""
-        return self.visit.run_context
+        return self._run.run_context
 
     @property
     def prompt(self) -> str:
-        """The text of the user's message or, in `select`, what `call` asked more functions for."""
-        if self.visit.reselecting:
-            return self._state["need"]
-        first = self._turn[0] if self._turn else {}
-        return text_of(first.get("contents", ()))
+        """The text of the user's message or, in `select`, the `need` if there is one."""
+        if self._run.reselecting:
+            return self.need
+        return text_of(self._turn[0].get("contents", ())) if self._turn else ""
+
+    @property
+    def need(self) -> str:
+        """What `call` has just asked more functions for; otherwise empty."""
+        return self._state["need"]
 
     @cached_property
     def histories(self) -> list[History]:
@@ -67,19 +99,19 @@ class NodeContext:
         return typed(self._state["histories"])
 
     @cached_property
+    def turn(self) -> list[History]:
+        """This turn so far, from the user's message on."""
+        return typed(self._state["histories"], turn_start(self._state["histories"]))
+
+    @cached_property
     def stack(self) -> list[Selection]:
+        """The picks that have not run."""
         return [Selection.model_validate(entry) for entry in self._state["stack"]]
 
     @property
     def offered(self) -> list[Operation]:
         """The functions that `call` may use: the stack, and with `until_done` those that ran."""
-        if self._bindings.offers_everything:
-            return list(self.operations)
-        entries = self._state["stack"]
-        if self.config.until_done:
-            entries = [*(each for each in self._turn if each["type"] == "execute"), *entries]
-        found = (self.visit.catalogue.find(entry["operation"]) for entry in entries)
-        return list(dict.fromkeys(filter(None, found)))
+        return self.loop.offered(self._state, self._run.catalogue)
 
     @property
     def calls(self) -> list[Call]:
@@ -88,17 +120,28 @@ class NodeContext:
 
     @cached_property
     def executions(self) -> list[Execute]:
-        """The results that the user has not been told about."""
-        return cast(list[Execute], typed(self.visit.untold))
+        """The results that the user has not been told about. They may be of several rounds."""
+        return cast(list[Execute], typed(self._run.untold))
+
+    @property
+    def ran(self) -> list[Execute]:
+        """The results of the latest round alone. A node after `execute` sees each call once."""
+        count = self._state["turn"].get("ran", 0)
+        results = [history for history in self._turn if history["type"] == "execute"]
+        return cast(list[Execute], typed(results[-count:] if count else []))
+
+    def find(self, name: str) -> Operation | None:
+        """The operation of this name, or None. Use it for a name that the model wrote."""
+        return self._run.catalogue.named(name)
 
     def operation(self, named: Named) -> Operation:
-        """The operation of this name or stack entry."""
+        """The operation of this name or stack entry. An unknown one is the developer's mistake."""
         named = named.operation if isinstance(named, Selection) else named
         reference = {"name": named} if isinstance(named, str) else named.to_json()
-        if operation := self.visit.catalogue.find(reference):
+        if operation := self._run.catalogue.find(reference):
             return operation
-        problem = no_such_function(reference["name"], [each.name for each in self.operations])
-        raise ConfigurationError(f"In the {self.visit.node!r} node: {problem}")
+        problem = no_such_function(reference["name"], [known.name for known in self.operations])
+        raise ConfigurationError(f"In the {self._run.node!r} node: {problem}")
 
     async def aask(
         self,
@@ -122,42 +165,38 @@ class NodeContext:
             feedback: Earlier calls of the model that were refused, and why.
             stream: Show the model's words to the user as they arrive.
         """
-        stage, histories = self.visit.stage, self._state["histories"]
+        stage, histories = self._run.stage, self._state["histories"]
         if stage == "select" and (problem := self._state.get("problem")):
             raise TurnStopped(problem)  # `cancel` has stopped the turn, and leads only here
         tools, listed = list(tools), list(listed)
         if about is not None:
             ids = {execute.id for execute in about}
-            histories = [
-                each for each in histories if each["type"] != "execute" or each["id"] in ids
-            ]
+            histories = [old for old in histories if old["type"] != "execute" or old["id"] in ids]
         request = Request(
             stage=stage,
             common=self._common_prompt(),
             instructions=self._system_prompt(stage) if instructions is None else instructions,
             histories=[
                 *self._instructions_for([*tools, *listed]),
-                *fitted(histories, self.config.limits),
+                *fit_to_budget(histories, self.config.limits),
             ],
             timezone=self.config.timezone,
-            tools=[each if isinstance(each, Tool) else tool_for(each) for each in tools],
+            tools=[tool if isinstance(tool, Tool) else tool_for(tool) for tool in tools],
             listed=listed,
             pending=[entry["operation"]["name"] for entry in self._state["stack"]],
             note=note,
             feedback=feedback,
             needs_text=stream or stage != "select",
+            follows_answer=self._run.role in _AFTER_THE_WORK and ends_in_answer(self._turn),
         )
-        async with Asking(self.visit, stream=stream) as asking:
-            reply = await self._bindings.vendor.ask(request, asking)
-        is_last_pick = stage in ("select", "cancel") and len(feedback) >= self.config.retry
-        if is_last_pick and any(call.flaw == AT_TOKEN_LIMIT for call in reply.calls):
-            raise TurnStopped(CAUSES["length"])
-        reply.shown_as = asking.shown_as
+        async with RequestObserver(self._run, stream=stream) as observer:
+            reply = await self._setup.vendor.ask(request, observer)
+        reply.shown_as = observer.shown_as
         return reply
 
     def ask(self, instructions: str | None = None, **options: Any) -> Reply:
-        """`aask`, for a sync node."""
-        return run_sync(self.aask(instructions, **options), self.visit.loop)
+        """Ask the model from a sync node, and wait for its reply. The options are `aask`'s."""
+        return run_sync(self.aask(instructions, **options), self._run.event_loop)
 
     def select(self, operations: Named | Iterable[Named], reason: str = "") -> Update:
         """Put functions on the stack. One that is already there is not added again."""
@@ -180,69 +219,66 @@ class NodeContext:
         reply = Reply(text=answer) if isinstance(answer, str) else answer
         if not isinstance(reply, Reply):
             raise ConfigurationError(
-                f"In the {self.visit.node!r} node: reply with a text, not {answer!r}."
+                f"In the {self._run.node!r} node: reply with a text, not {answer!r}."
             )
         # While `call` waits for more functions, the one answer of the turn is still to come.
-        if not reply.text.strip() or self.visit.reselecting:
+        if not reply.text.strip() or self._run.reselecting:
             return Update()
-        history = new_entry("assistantMessage", text=reply.text.strip() + reply.mark)
+        history = new_history("assistantMessage", text=reply.text.strip() + reply.mark)
         if reply.mark:
             history["cut_off"] = True
-        if self.visit.stage == "describe":
-            history |= {"type": "describe", "executes": [each["id"] for each in self.visit.untold]}
+        if self._run.stage == "describe":
+            history |= {"type": "describe", "executes": [told["id"] for told in self._run.untold]}
         elif reply.calls:
             history["interim"] = True
-        if self._bindings.initializes and self._state.get("ready"):
+        if "initialize" in self._setup.roles and self._state.get("ready"):
             history["ready"] = True  # or a restored conversation would initialize again
         if reply.vendor_fields and not reply.calls:
             history["assistant"] = reply.vendor_fields
         return Update(histories=[{**history, "id": reply.shown_as or history["id"]}])
 
     @cached_property
-    def _turn(self) -> Sequence[JsonObject]:
+    def _turn(self) -> Sequence[StoredHistory]:
         return this_turn(self._state["histories"])
 
-    def _entries(self, operations: Named | Iterable[Named], reason: str) -> list[JsonObject]:
+    def _entries(self, operations: Named | Iterable[Named], reason: str) -> list[StackEntry]:
         many = [operations] if isinstance(operations, Named) else operations
-        return [{"operation": self.operation(each).to_json(), "reason": reason} for each in many]
+        return [{"operation": self.operation(one).to_json(), "reason": reason} for one in many]
 
-    def _instructions_for(self, shown: Sequence[Operation | Tool]) -> list[JsonObject]:
+    def _instructions_for(self, shown: Sequence[Operation | Tool]) -> list[StoredHistory]:
         """What the controllers of these functions, and of this turn's results, tell the model."""
-        controllers = [each for each in self._bindings.controllers if each.instructions]
-        if not controllers:
+        texts = {source.name: source.instructions for source in self._setup.controllers}
+        if not any(texts.values()):
             return []
-        names = {each.controller for each in shown if isinstance(each, Operation)}
-        names |= {each["operation"]["controller"] for each in self._turn if "operation" in each}
-        template = default_prompt("instructions")
+        names = {function.controller for function in shown if isinstance(function, Operation)}
+        names |= {done["operation"]["controller"] for done in self._turn if "operation" in done}
+        heading = default_prompt("instructions")
         return [
-            new_entry(
-                "systemMessage", text=f"{template.replace('$name', each.name)}\n{each.instructions}"
-            )
-            for each in controllers
-            if each.name in names
+            new_history("systemMessage", text=f"{heading.replace('$name', name)}\n{text}")
+            for name, text in texts.items()
+            if text and name in names
         ]
 
     def _common_prompt(self) -> str:
         common = self._system_prompt("common")
-        is_tuned = self._bindings.vendor.calling == "json_schema" and "common" not in self._prompts
-        if is_tuned or self.config.locale in common:
+        if self.config.locale in common:
             return common
         return f"{common} {self._localized(default_prompt('locale'))}"
 
     def _system_prompt(self, name: str) -> str:
-        prompt = self._prompts.get(name)
+        prompt = cast(Mapping[str, Any], self.config.prompts).get(name)
         if prompt is None:
-            folder = "json_schema/" if self._bindings.vendor.calling == "json_schema" else ""
-            prompt = default_prompt(folder + name)
+            prompt = self._setup.vendor.default_prompt(name)
         elif callable(prompt):
             prompt = prompt(self.executions if name == "describe" else self.histories)
         return self._localized(prompt)
-
-    @property
-    def _prompts(self) -> Mapping[str, Any]:
-        return cast(Mapping[str, Any], self.config.prompts)
 
     def _localized(self, text: str) -> str:
         return text.replace("$locale", self.config.locale).replace(
             "$timezone", self.config.timezone
         )
+
+
+def run_of(ctx: NodeContext) -> NodeRun:
+    """What lies behind a context, for the library's own nodes."""
+    return ctx._run

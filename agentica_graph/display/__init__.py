@@ -1,6 +1,5 @@
 """Pictures of graphs and turns, and what a notebook shows for the library's objects."""
 
-from .bundles import mimebundle as mimebundle
 from .drawing import Drawing
 
 __all__ = ["Drawing"]

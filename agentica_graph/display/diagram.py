@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
-from langchain_core.runnables.graph import Node as GraphNode
 from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 
-from .. import nodes as built_in
-from .._graph.builder import GraphBuilder
+from .._base.langgraph_compat import links_of
+from .._base.roles import LABEL_KEY, Label
 
 Kind = Literal["terminal", "plain", "model", "effect", "fallback", "yours"]
 
@@ -74,15 +73,13 @@ class Diagram:
             node.reached = node.id in path
 
 
-def diagram_of(graph: Pregel[Any, Any, Any, Any], *, xray: bool, built: bool = False) -> Diagram:
-    """`built` says that this is the subgraph of a built-in node."""
+def diagram_of(graph: Pregel[Any, Any, Any, Any], *, xray: bool) -> Diagram:
     drawn = graph.get_graph()
-    is_agent = isinstance(getattr(graph, "builder", None), GraphBuilder)
-    nodes = {key: _node(node, is_agent, built) for key, node in drawn.nodes.items()}
+    labels = {key: (node.metadata or {}).get(LABEL_KEY) for key, node in graph.nodes.items()}
+    nodes = {key: _node(key, labels.get(key)) for key in drawn.nodes}
     for key, subgraph in graph.get_subgraphs() if xray else ():
         if isinstance(subgraph, Pregel):
-            is_ours = is_agent and nodes[key].kind != "yours"
-            nodes[key].inside = diagram_of(subgraph, xray=True, built=is_ours)
+            nodes[key].inside = diagram_of(subgraph, xray=True)
     edges = [
         Edge(
             edge.source,
@@ -100,31 +97,26 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
-def _node(node: GraphNode, is_agent: bool, built: bool) -> Node:
-    if node.id in (START, END):
-        return Node(node.id, node.id.strip("_"), "terminal")
-    function = getattr(node.data, "function", node.data)
-    own_names = [name for name in built_in.__all__ if getattr(built_in, name) is function]
+def _node(key: str, label: Label | None) -> Node:
+    if key in (START, END):
+        return Node(key, key.strip("_"), "terminal")
     kind: Kind
-    if built or own_names:
-        kind, caption = _BUILT_IN.get(own_names[0] if own_names else node.id, ("plain", ""))
-    elif is_agent and node.id in _BUILT_IN:
-        kind, caption = "yours", f"swapped: {_name_of(function)}"
+    if label is None:  # a node of another graph
+        kind, caption = "plain", ""
+    elif label["role"] is None:
+        kind, caption = "yours", "added"
+    elif label["function"]:
+        kind, caption = "yours", f"swapped: {label['function']}"
     else:
-        kind, caption = ("yours", "added") if is_agent else ("plain", "")
-    return Node(node.id, printable(node.id), kind, printable(caption))
-
-
-def _name_of(function: Any) -> str:
-    function = getattr(function, "func", None) or function  # a partial, or a Runnable
-    return str(getattr(function, "__name__", type(function).__name__))
+        kind, caption = _BUILT_IN[label["role"]]
+    return Node(key, printable(key), kind, printable(caption))
 
 
 def _conditions(graph: Any, source: str, target: str) -> str:
     """All the conditions between two nodes. LangGraph's own drawing keeps only the first."""
-    branches = getattr(getattr(graph, "builder", None), "branches", {}).get(source, {})
-    ends = [pair for branch in branches.values() for pair in (branch.ends or {}).items()]
-    return ", ".join(str(word) for word, end in ends if end == target and word != target)
+    links = links_of(graph.builder) if hasattr(graph, "builder") else ()
+    words = (link.condition for link in links if link[:2] == (source, target))
+    return ", ".join(word for word in words if word not in ("", target))
 
 
 def _reading_order(declared: list[str], edges: list[Edge]) -> list[str]:

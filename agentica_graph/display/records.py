@@ -1,11 +1,9 @@
 """HTML for histories, events, operations and token usage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._base.jsonvalue import JsonObject
-from .._data.content import text_of
-from .._data.operations import Operation
-from .._data.usage import STAGES, TokenUsage, unreported_note
+from .._base.roles import STAGES
 from .arguments import marked_arguments
 from .markup import Markup, joined, tag
 from .palette import GREEN, RED
@@ -19,16 +17,30 @@ from .widgets import (
     json_value,
     line,
     muted,
+    page,
     table,
     words,
 )
 
 _MOST_ROWS = 200
+_MOST_REPRS = 20
 _SUMMARY_LENGTH = 140
 
 
-def entries_table(entries: Sequence[JsonObject]) -> Markup:
+def bundle(shown: object, html: Markup | None) -> dict[str, str]:
+    """The forms in which a notebook may show an object, by media type."""
+    if isinstance(shown, list):
+        rest = [f"... {len(shown) - _MOST_REPRS} more"] if len(shown) > _MOST_REPRS else []
+        text = "[" + ",\n ".join([*map(repr, shown[:_MOST_REPRS]), *rest]) + "]"
+    else:
+        text = repr(shown)
+    return {"text/plain": text, **({"text/html": str(page(html))} if html else {})}
+
+
+def entries_table(entries: Sequence[JsonObject]) -> Markup | None:
     """The latest histories or events, one a row."""
+    if not entries:
+        return None
     shown = entries[-_MOST_ROWS:]
     earlier = [line(muted(f"{len(entries) - len(shown):,} earlier ones are not shown"))]
     rows = table([muted(entry["type"]), entry_body(entry)] for entry in shown)
@@ -39,7 +51,8 @@ def entry_body(entry: JsonObject) -> Markup:
     match entry:
         case {"type": "userMessage", "contents": contents}:
             others = (muted(f" [{part['type']}]") for part in contents if part["type"] != "text")
-            return joined([words(text_of(contents)), *others])
+            text = "\n".join(part["text"] for part in contents if part["type"] == "text")
+            return joined([words(text), *others])
         case {"text": str(text)}:
             return words(text)
         case {"selection": selection}:
@@ -68,38 +81,36 @@ def call_line(name: str, arguments: JsonObject | str, mark: str = "") -> Markup:
     return _beside(joined([mark, tag("b", code(name))]), json_value(arguments))
 
 
-def operations_table(operations: Sequence[Operation]) -> Markup:
-    shown = operations[:_MOST_ROWS]
+def operations_table(outlines: Sequence[Mapping[str, str]]) -> Markup:
+    shown, head = outlines[:_MOST_ROWS], ["name", "controller", "from", "effect", "description"]
     rows = (
-        [code(each.name), each.controller, _origin(each), _effect(each), _summary(each.description)]
-        for each in shown
+        [code(row["name"]), *(row[key] for key in head[1:-1]), _summary(row["description"])]
+        for row in shown
     )
-    rest = [line(muted(f"and {len(operations) - len(shown):,} more"))]
-    head = ["name", "controller", "from", "effect", "description"]
-    return joined([table(rows, head), *(rest if len(shown) < len(operations) else [])])
+    rest = [line(muted(f"and {len(outlines) - len(shown):,} more"))]
+    return joined([table(rows, head), *(rest if len(shown) < len(outlines) else [])])
 
 
-def operation_card(operation: Operation) -> Markup:
-    about = [operation.controller, _origin(operation), _effect(operation)]
+def operation_card(outline: Mapping[str, str], parameters: JsonObject) -> Markup:
+    about = " · ".join(filter(None, [outline["controller"], outline["from"], outline["effect"]]))
     return joined(
         [
-            line(tag("b", code(operation.name)), muted(" ", " · ".join(filter(None, about)))),
-            line(words(operation.description)),
-            folded(muted("parameters"), json_block(operation.parameters)),
+            line(tag("b", code(outline["name"])), muted(" ", about)),
+            line(words(outline["description"])),
+            folded(muted("parameters"), json_block(parameters)),
         ]
     )
 
 
-def usage_table(usage: TokenUsage) -> Markup:
-    stages = [stage for stage in STAGES if getattr(usage, stage).total]
+def usage_table(usage: JsonObject, note: str) -> Markup:
     rows = []
-    for stage in [*stages, "aggregate"]:
-        spent = getattr(usage, stage)
-        counts = spent.input.total, spent.input.cached, spent.output.total, spent.output.reasoning
-        cells = [stage, *(f"{count:,}" for count in (*counts, spent.total))]
+    for stage in [*(stage for stage in STAGES if usage[stage]["total"]), "aggregate"]:
+        read, written = usage[stage]["input"], usage[stage]["output"]
+        counts = read["total"], read["cached"], written["total"], written["reasoning"]
+        cells = [stage, *(f"{count:,}" for count in (*counts, usage[stage]["total"]))]
         rows.append([tag("b", cell) for cell in cells] if stage == "aggregate" else cells)
     shown = table(rows, ["tokens", "input", "cached", "output", "reasoning", "total"], numbers=True)
-    return joined([shown, muted(note)]) if (note := unreported_note(usage)) else shown
+    return joined([shown, muted(note)]) if note else shown
 
 
 def _execution(execute: JsonObject) -> Markup:
@@ -122,16 +133,6 @@ def _beside(label: str, content: str) -> Markup:
     left = tag("span", label, style="white-space:nowrap;margin-right:8px")
     right = tag("div", content, style="min-width:0")
     return tag("div", left, right, style="display:flex;align-items:baseline")
-
-
-def _origin(operation: Operation) -> str:
-    return f"{operation.method} {operation.path}" if operation.method else operation.protocol
-
-
-def _effect(operation: Operation) -> str:
-    return (
-        "reads" if operation.read_only else "may delete" if operation.destructive else "may write"
-    )
 
 
 def _summary(description: str) -> str:

@@ -1,14 +1,12 @@
 """A turn: the path that it took, beside what each node did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 from langgraph.graph import END, START
 
-from .._agent.turn import Turn
 from .._base.jsonvalue import JsonObject
-from .._data.state import Call
-from .._runtime.visit import Visit
 from .arguments import marked_arguments
 from .diagram import Diagram, diagram_of
 from .markup import Markup, image, tag
@@ -20,21 +18,31 @@ from .widgets import RULE, bar, chip, code, coloured, counted, line, muted, word
 _INDENT = "margin-left:22px"
 
 
-def turn_view(turn: Turn) -> Markup:
-    visits = turn._visits
+# The JSON of a `NodeRecord`.
+Record = Mapping[str, Any]
+
+
+def turn_view(
+    graph: Any, records: Sequence[Record], coming: Sequence[str], pending: Sequence[JsonObject]
+) -> Markup:
+    """`coming` are the nodes that would run next: none, if the turn has ended."""
     diagram = diagram_of(
-        turn._graph, xray=any(each.inner_node or _corrects(each) for each in visits)
+        graph, xray=any(record["inner_node"] or _corrects(record) for record in records)
     )
-    _mark_path(diagram, visits, turn._next)
-    longest = max((visit.seconds for visit in visits), default=0) or 1
-    rows = [_totals(visits, turn._next)]
-    for place, visit in enumerate(visits):
-        edits = _edits(visits[place - 1], visit) if place else ()
-        details = [*edits, *_details(visit)]
-        rows.append(_row(place + 1, visit, _colour(diagram, visit), longest, details))
+    _mark_path(diagram, records, coming)
+    longest = max((record["seconds"] for record in records), default=0) or 1
+    rows = [_totals(records, coming)]
+    for place, record in enumerate(records):
+        edits = _edits(records[place - 1], record) if place else ()
+        details = [*edits, *_details(record)]
+        rows.append(_row(place + 1, record, _colour(diagram, record), longest, details))
     rows += (
-        tag("div", call_line(call.operation.name, call.arguments, muted("waits: ")), style=_INDENT)
-        for call in turn.pending
+        tag(
+            "div",
+            call_line(call["operation"]["name"], call["arguments"], muted("waits: ")),
+            style=_INDENT,
+        )
+        for call in pending
     )
     picture = image(to_svg(diagram, captions=False), "The path of the turn")
     return tag(
@@ -45,89 +53,88 @@ def turn_view(turn: Turn) -> Markup:
     )
 
 
-def _mark_path(diagram: Diagram, visits: Sequence[Visit], coming: Sequence[str]) -> None:
-    """`coming` are the nodes that would run next: none, if the turn has ended."""
-    places = [(place, visit.node) for place, visit in enumerate(visits, 1)]
+def _mark_path(diagram: Diagram, records: Sequence[Record], coming: Sequence[str]) -> None:
+    places = [(place, record["node"]) for place, record in enumerate(records, 1)]
     names = [name for name, _ in groupby([*(name for _, name in places), *(coming or [END])])]
     diagram.follow([START, *names])
     for node in diagram.nodes.values():
         node.visits = [place for place, name in places if name == node.id]
         node.reached &= node.kind == "terminal" or bool(node.visits)
         if node.inside and node.kind != "yours":
-            own = [visit for visit in visits if visit.node == node.id]
+            own = [record for record in records if record["node"] == node.id]
             loop = ["correct", "check"] if any(map(_corrects, own)) else []
-            if node.id in coming and own and own[-1] is visits[-1]:  # stepping, and still inside
+            if node.id in coming and own and own[-1] is records[-1]:  # stepping, and still inside
                 node.inside.follow([START, "check", *(loop or ["correct"])])
                 node.inside.nodes["correct"].reached = bool(loop)
             else:
                 node.inside.follow([START, "check", *loop, END] if own else [])
 
 
-def _colour(diagram: Diagram, visit: Visit) -> str:
-    node = diagram.nodes.get(visit.node)
-    if node and node.inside and visit.inner_node:
-        node = node.inside.nodes.get(visit.inner_node)
+def _colour(diagram: Diagram, record: Record) -> str:
+    node = diagram.nodes.get(record["node"])
+    if node and node.inside and record["inner_node"]:
+        node = node.inside.nodes.get(record["inner_node"])
     return FILLS[node.kind] if node else GREY
 
 
-def _corrects(visit: Visit) -> bool:
-    return visit.node == "validate" and bool(_events(visit, "request"))
+def _corrects(record: Record) -> bool:
+    return record["role"] == "validate" and bool(_events(record, "request"))
 
 
-def _totals(visits: Sequence[Visit], coming: Sequence[str]) -> Markup:
+def _totals(records: Sequence[Record], coming: Sequence[str]) -> Markup:
     totals = [
-        counted(len(visits), "step"),
-        counted(sum(len(_events(visit, "request")) for visit in visits), "request"),
-        _tokens(visits),
-        _duration(sum(visit.seconds for visit in visits)),
+        counted(len(records), "step"),
+        counted(sum(len(_events(record, "request")) for record in records), "request"),
+        _tokens(records),
+        _duration(sum(record["seconds"] for record in records)),
     ]
     stopped = [tag("b", f" · next: {', '.join(coming)}")] if coming else []
     return tag("div", muted(" · ".join(totals)), *stopped, style="padding:4px 0")
 
 
-def _row(place: int, visit: Visit, colour: str, longest: float, details: list[Markup]) -> Markup:
-    name = visit.inner_node or visit.node
-    cost = [_duration(visit.seconds), *([_tokens([visit])] if visit.usage else [])]
+def _row(place: int, record: Record, colour: str, longest: float, details: list[Markup]) -> Markup:
+    name = record["inner_node"] or record["node"]
+    cost = [_duration(record["seconds"]), *([_tokens([record])] if record["usage"] else [])]
     heading = line(
         tag("span", muted(str(place)), style="display:inline-block;width:22px"),
         tag("span", chip(name, colour), style="display:inline-block;min-width:92px"),
-        bar(visit.seconds / longest, colour),
+        bar(record["seconds"] / longest, colour),
         muted(" ", " · ".join(cost)),
     )
     body = tag("div", *details, style=_INDENT)
     return tag("div", heading, body, style=f"border-top:{RULE};padding:4px 0")
 
 
-def _edits(previous: Visit, visit: Visit) -> Iterator[Markup]:
+def _edits(previous: Record, record: Record) -> Iterator[Markup]:
     """What was changed by hand between two nodes."""
-    left: JsonObject = {**previous.state, **previous.update}
-    if left["stack"] != visit.state["stack"]:
-        yield line(muted("edited first: "), _spelt(visit.state["stack"]))
+    left: JsonObject = {**previous["before"], **previous["update"]}
+    if left["stack"] != record["before"]["stack"]:
+        yield line(muted("edited first: "), _stack_names(record["before"]["stack"]))
     arguments = {call["id"]: call["arguments"] for call in left["calls"]}
-    for call in visit.state["calls"]:
+    for call in record["before"]["calls"]:
         if arguments.get(call["id"]) != call["arguments"]:
             yield call_line(call["name"], call["arguments"], muted("edited first: "))
 
 
-def _details(visit: Visit) -> Iterator[Markup]:
-    update, histories = visit.update, visit.update.get("histories", ())
+def _details(record: Record) -> Iterator[Markup]:
+    update, histories = record["update"], record["update"].get("histories", ())
     for history in histories:
         if history["type"] not in ("select", "cancel"):
             yield line(entry_body(history))
-    earlier = {call["id"]: call for call in visit.state["calls"]}
+    earlier = {call["id"]: call for call in record["before"]["calls"]}
     for call in update.get("calls", ()):
         yield from _progress(call, earlier.get(call["id"]))
-    if "stack" in update and update["stack"] != visit.state["stack"]:
-        yield _stack_change(visit.state["stack"], update["stack"], histories)
+    if "stack" in update and update["stack"] != record["before"]["stack"]:
+        yield _stack_change(record["before"]["stack"], update["stack"], histories)
     for key, label in (("need", "needs "), ("problem", "stops the turn: ")):
         if update.get(key):
             yield line(muted(label), words(update[key]))
-    answers = {each["request_id"]: each["completion"] for each in _events(visit, "response")}
-    for request in _events(visit, "request"):
+    answers = {reply["request_id"]: reply["completion"] for reply in _events(record, "response")}
+    for request in _events(record, "request"):
         yield request_body(request["body"], answers.get(request["id"]))
 
 
-def _failed_attempts(call: Call, before: Call | None) -> Iterator[Markup]:
+def _failed_attempts(call: JsonObject, before: JsonObject | None) -> Iterator[Markup]:
     known = len(before["attempts"]) if before else 0
     for number, attempt in enumerate(call["attempts"][known:], known + 1):
         verdict = coloured(RED, f"✗ attempt {number} ")
@@ -141,7 +148,7 @@ def _failed_attempts(call: Call, before: Call | None) -> Iterator[Markup]:
         yield marked_arguments(attempt["arguments"], errors)
 
 
-def _progress(call: Call, before: Call | None) -> Iterator[Markup]:
+def _progress(call: JsonObject, before: JsonObject | None) -> Iterator[Markup]:
     """What became of a call in one node."""
     yield from _failed_attempts(call, before)
     if call == before:
@@ -170,24 +177,24 @@ def _stack_change(
     before: Sequence[JsonObject], after: Sequence[JsonObject], histories: Sequence[JsonObject]
 ) -> Markup:
     reasons = dict.fromkeys(
-        each["selection"]["reason"] for each in histories if "selection" in each
+        change["selection"]["reason"] for change in histories if "selection" in change
     )
     why = muted(" ", "; ".join(filter(None, reasons)))
-    return line(muted("stack "), _spelt(before), " → ", _spelt(after), why)
+    return line(muted("stack "), _stack_names(before), " → ", _stack_names(after), why)
 
 
-def _spelt(stack: Sequence[JsonObject]) -> Markup:
+def _stack_names(stack: Sequence[JsonObject]) -> Markup:
     return code(f"[{', '.join(entry['operation']['name'] for entry in stack)}]")
 
 
-def _events(visit: Visit, type: str) -> list[JsonObject]:
-    return [event for event in visit.reporter.events if event["type"] == type]
+def _events(record: Record, type: str) -> list[JsonObject]:
+    return [event for event in record["events"] if event["type"] == type]
 
 
-def _tokens(visits: Sequence[Visit]) -> str:
-    spent = [visit.usage.get("aggregate", {}) for visit in visits]
-    total = sum(each.get("total", 0) for each in spent)
-    if not any(each.get("unreported") for each in spent):
+def _tokens(records: Sequence[Record]) -> str:
+    spent = [record["usage"].get("aggregate", {}) for record in records]
+    total = sum(counts.get("total", 0) for counts in spent)
+    if not any(counts.get("unreported") for counts in spent):
         return counted(total, "token")
     return f"over {counted(total, 'token')}" if total else "tokens unknown"
 

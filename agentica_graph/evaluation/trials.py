@@ -10,6 +10,7 @@ from .._calls.approval import PendingCall
 from .._calls.catalogue import no_such_function
 from .._data.histories import Execute, History, Select, turn_start, typed
 from .._data.usage import TokenUsage
+from .._graph.builder import labels_of
 from ..controllers.per_run import using_context
 from .expectations import Observed
 from .report import Trial
@@ -70,7 +71,9 @@ class _Selections:
     """Each turn starts with an empty stack and stops after `select`. Nothing is saved."""
 
     def __init__(self, agent: Agentica, scenario: Scenario) -> None:
-        if "select" not in agent.graph.nodes:
+        labels = labels_of(agent.graph.builder)
+        self._selects = [name for name in labels if labels[name]["role"] == "select"]
+        if not self._selects:
             raise ConfigurationError("This agent has no select node. Leave out `select_only`.")
         self._agent = agent
         self._context = scenario.context
@@ -84,7 +87,7 @@ class _Selections:
         start: Any = {key: self._state[key] for key in ("histories", "ready") if key in self._state}
         start["prompt"] = message.prompt
         self._state = await self._graph.ainvoke(
-            start, context=self._context, interrupt_after=["select"]
+            start, context=self._context, interrupt_after=self._selects
         )
         self._usage.add(self._state.get("token_usage") or {})
         histories = typed(self._state["histories"], turn_start(self._state["histories"]))

@@ -1,11 +1,11 @@
 """Tell the user what the results mean."""
 
-from .._data.state import State, Update
-from .._runtime.context import NodeContext
+from agentica_graph.nodekit import NodeContext, State, Update, takes_role
 
 
+@takes_role("describe")
 async def describe(state: State, ctx: NodeContext) -> Update:
-    """Explain this round's results to the user."""
+    """Explain this round's results to the user. If it says nothing, the calls are listed."""
     if not ctx.executions:
         return Update()
     # Older results are left out, so the model cannot retell them.

@@ -1,10 +1,9 @@
 """The gate before the catalogue: small talk costs no function list."""
 
-from .._data.state import State, Update
-from .._model.internal_tools import GET_FUNCTIONS
-from .._runtime.context import NodeContext
+from agentica_graph.nodekit import GET_FUNCTIONS, NodeContext, State, Update, takes_role
 
 
+@takes_role("initialize")
 async def initialize(state: State, ctx: NodeContext) -> Update:
     """Chat until the user wants something done; from then on the conversation is ready."""
     reply = await ctx.aask(tools=[GET_FUNCTIONS], stream=True)

@@ -1,31 +1,18 @@
 """Pick the functions that a request needs, from names and descriptions alone."""
 
 import math
-import warnings
 from collections.abc import Sequence
-from weakref import WeakSet
 
-from .._base.concurrency import gather
-from .._base.jsonvalue import JsonObject
-from .._calls.catalogue import Controllers
-from .._data.operations import Operation
-from .._data.stack import difference
-from .._data.state import State, Update
-from .._data.usage import BYTES_PER_TOKEN
-from .._model.internal_tools import SELECT_FUNCTIONS
-from .._model.tool_calling import listing
-from .._runtime.context import NodeContext
-from ..nodekit import ask_to_pick
+import agentica_graph.nodekit as nodekit
+from agentica_graph.nodekit import SELECT_FUNCTIONS, NodeContext, Operation, State, Update, pick
 
-_VERY_MANY = 300
-
-_warned: WeakSet[Controllers] = WeakSet()
+_IN_WORDS = "No function fits the latest message. Reply in words, and claim no action."
 
 
+@nodekit.takes_role("select")
 async def select(state: State, ctx: NodeContext) -> Update:
     """Put candidates on the stack, or answer when no function is needed."""
-    if len(ctx.operations) > _VERY_MANY:
-        _warn_of_cost(ctx)
+    nodekit.warn_if_costly(ctx)
     return await select_among(ctx.operations, ctx)
 
 
@@ -35,69 +22,51 @@ async def select_among(operations: Sequence[Operation], ctx: NodeContext) -> Upd
         update = await _select_in_groups(operations, ctx)
     else:
         update = await _select_once(operations, ctx) if operations else Update()
-    return await concluded(update, ctx)
-
-
-async def concluded(update: Update, ctx: NodeContext) -> Update:
-    """The update, with an answer in words if it leaves nothing to call and says nothing."""
-    answered = any(not history.get("interim") for history in update.get("histories", ()))
-    if update.get("select") or answered or ctx.stack or ctx.visit.reselecting:
-        return update
-    return update | await _answer_in_words(ctx)
+    return await with_answer_if_idle(update, ctx)
 
 
 async def _select_once(operations: Sequence[Operation], ctx: NodeContext) -> Update:
-    picked = await ask_to_pick(ctx, SELECT_FUNCTIONS, operations, note=situation(ctx), stream=True)
+    picked = await pick(ctx, SELECT_FUNCTIONS, operations, note=note_on_turn(ctx), stream=True)
     return picked.said | {"select": picked.entries}
 
 
 async def _select_in_groups(operations: Sequence[Operation], ctx: NodeContext) -> Update:
+    """Ask about equal groups at once. With `eliticism`, ask again about what they picked."""
     size = math.ceil(len(operations) / math.ceil(len(operations) / ctx.config.capacity))
-    answers = await gather(
-        ask_to_pick(ctx, SELECT_FUNCTIONS, operations[start : start + size], note=situation(ctx))
+    answers = await nodekit.gather(
+        pick(ctx, SELECT_FUNCTIONS, operations[start : start + size], note=note_on_turn(ctx))
         for start in range(0, len(operations), size)
     )
-    entries: list[JsonObject] = []
+    entries: list[nodekit.StackEntry] = []
     for answer in answers:
-        entries += difference(answer.entries, entries)
+        entries += nodekit.difference(answer.entries, entries)
     if not entries:
-        words = (each.reply for each in answers if each.reply.text.strip() and not each.reply.calls)
-        return Update() if ctx.stack else ctx.reply(next(words, ""))
+        replies = (answer.reply for answer in answers if not answer.reply.calls)
+        words = next((reply for reply in replies if reply.text.strip()), "")
+        return Update() if ctx.stack else ctx.reply(words)
     if not ctx.config.eliticism:
         return Update(select=entries)
     finalists = dict.fromkeys(ctx.operation(entry["operation"]["name"]) for entry in entries)
     return await _select_once(list(finalists), ctx)
 
 
-async def _answer_in_words(ctx: NodeContext) -> Update:
-    instructions = "No function fits the latest message. Reply in words, and claim no action."
+async def with_answer_if_idle(update: Update, ctx: NodeContext) -> Update:
+    """The update, with an answer in words if it leaves nothing to call and says nothing."""
+    answered = any(not history.get("interim") for history in update.get("histories", ()))
+    if update.get("select") or answered or ctx.stack or ctx.need:
+        return update
     for _ in range(max(1, ctx.config.retry)):
-        reply = await ctx.aask(instructions if ctx.operations else "", stream=True)
+        reply = await ctx.aask(_IN_WORDS if ctx.operations else "", stream=True)
         reply.calls = []
-        if update := ctx.reply(reply):
-            return update
-    return Update(problem="the model gave no answer")
+        if answer := ctx.reply(reply):
+            return update | answer
+    return update | {"problem": "the model gave no answer"}
 
 
-def situation(ctx: NodeContext) -> str:
+def note_on_turn(ctx: NodeContext) -> str:
     """What the model must know of the turn so far, to pick well."""
-    if ctx.visit.reselecting:
-        return f"The task is under way. Pick the functions for its next step: {ctx.prompt}"
+    if ctx.need:
+        return f"The task is under way. Pick the functions for its next step: {ctx.need}"
     if ctx.stack:
         return f"Already picked: {', '.join(entry.operation.name for entry in ctx.stack)}"
     return ""
-
-
-def _warn_of_cost(ctx: NodeContext) -> None:
-    if ctx.visit.bindings.controllers in _warned:
-        return
-    _warned.add(ctx.visit.bindings.controllers)
-    count = len(ctx.operations)
-    requests = math.ceil(count / ctx.config.capacity)
-    tokens = sum(len(listing(each)) for each in ctx.operations) // BYTES_PER_TOKEN
-    warnings.warn(
-        f"Selecting among {count:,} functions costs about {round(tokens, -2):,} tokens a turn, in "
-        f"{requests} request{'s' * (requests > 1)}. To show the model a shortlist, pass "
-        "nodes={'select': SearchSelect()}, from agentica_graph.retrieval.",
-        stacklevel=1,
-    )

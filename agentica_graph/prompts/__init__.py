@@ -1,41 +1,12 @@
-"""The default prompts, and packs that replace them. Each prompt is a Markdown file."""
+"""The default prompts. Each is a Markdown file in this folder."""
 
-import os
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
-from .._base.errors import ConfigurationError
-from .._data.usage import STAGES
-
-PROMPT_NAMES = ("common", *STAGES)
+__all__ = ["default_prompt"]
 
 
 @cache
 def default_prompt(name: str) -> str:
+    """The built-in prompt of this name, such as "select" or "json_schema/call"."""
     return files(__name__).joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
-
-
-def read_pack(folder: str | os.PathLike[str]) -> dict[str, str]:
-    """The prompts in a folder, by file name. A README there is not one of them."""
-    paths = [
-        path
-        for path in Path(folder).glob("*.[mM][dD]")
-        if path.stem.lower() != "readme" and not path.name.startswith(".")
-    ]
-    if not paths:
-        raise ConfigurationError(
-            f"There are no prompts in {os.fspath(folder)!r}. Pass a dict, or a folder with any of "
-            f"{', '.join(f'{name}.md' for name in PROMPT_NAMES)}."
-        )
-    return {path.stem.lower(): _read(path) for path in paths}
-
-
-def _read(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig").strip()
-    except UnicodeDecodeError:
-        raise ConfigurationError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
-    if not text:
-        raise ConfigurationError(f"{path} is empty. To keep the default prompt, delete the file.")
-    return text

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 from langchain_core.embeddings import Embeddings
 
-from .._base.displayed import DisplayedList
 from .._base.errors import ConfigurationError
-from .._data.operations import Operation
+from .._data.operations import Operation, OperationList
 from .index import Index
 from .vectors import Cache, Vectors
 
@@ -37,7 +36,7 @@ class Retriever:
         """Up to `k` operations, best first. Each is followed by those that supply its ids."""
         if not isinstance(k, int) or k < 0:
             raise ConfigurationError(f"k must be a whole number from 0 up, not {k!r}.")
-        return DisplayedList(self._operations[place] for place in self._index.search(query, k))
+        return OperationList(self._operations[place] for place in self._index.search(query, k))
 
     def __repr__(self) -> str:
         return f"<Retriever: {len(self._operations)} operations>"

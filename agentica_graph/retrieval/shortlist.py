@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from typing import TypeVar
 
-from .._base.jsonvalue import JsonObject
 from .._data.content import text_of
-from .._data.histories import is_answer, turn_start
-from .._data.operations import Operation
+from .._data.histories import StoredHistory, is_answer, turn_start
+from .._data.operations import Operation, OperationJson
 from .words import gist, terms
 
 T = TypeVar("T")
@@ -26,10 +25,10 @@ def stands_alone(message: str) -> bool:
     return len(terms(message[:500])) > 3
 
 
-def background(histories: Sequence[JsonObject]) -> tuple[list[str], list[JsonObject]]:
+def background(histories: Sequence[StoredHistory]) -> tuple[list[str], list[OperationJson]]:
     """What the latest message may refer to: earlier texts and called functions, newest first."""
     texts: list[str] = []
-    called: list[JsonObject] = []
+    called: list[OperationJson] = []
     turns = 0
     for place in range(turn_start(histories) - 1, -1, -1):
         history = histories[place]

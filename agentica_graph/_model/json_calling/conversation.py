@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._base.jsonvalue import JsonObject, dumps
 from ..._data.content import text_of, to_openai
+from ..._data.histories import StoredHistory
 from ..exchange import Request
 
 # Limits in characters. Together they leave room for the prompts in 4,096 tokens.
@@ -29,7 +30,7 @@ class Conversation:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        turns: list[list[JsonObject]] = [[]]
+        turns: list[list[StoredHistory]] = [[]]
         for history in request.histories:
             if history["type"] == "userMessage":
                 turns.append([])
@@ -111,7 +112,7 @@ class Conversation:
         ]
 
 
-def result_of(execution: JsonObject) -> Any:
+def result_of(execution: StoredHistory) -> Any:
     """What a call returned, without the status and headers around an HTTP body."""
     value = execution.get("value")
     if execution["operation"].get("protocol") == "http" and isinstance(value, dict):
@@ -123,13 +124,13 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}... (cut short)"
 
 
-def _execution_line(execution: JsonObject) -> str:
+def _execution_line(execution: StoredHistory) -> str:
     outcome = "returned" if execution.get("success", True) else "failed:"
     call = f"{execution['operation']['name']}({dumps(execution['arguments'])})"
     return f"{call} {outcome} {dumps(result_of(execution))}"
 
 
-def _lines(turn: Sequence[JsonObject]) -> list[str]:
+def _lines(turn: Sequence[StoredHistory]) -> list[str]:
     lines = []
     for history in turn:
         match history["type"]:
@@ -142,9 +143,9 @@ def _lines(turn: Sequence[JsonObject]) -> list[str]:
     return [clip(line, _EARLIER_LINE) for line in lines]
 
 
-def _latest(turns: Sequence[list[JsonObject]]) -> list[list[JsonObject]]:
+def _latest(turns: Sequence[list[StoredHistory]]) -> list[list[StoredHistory]]:
     """Old turns go several at a time, so a server's prompt cache mostly stays valid."""
-    kept: list[list[JsonObject]] = []
+    kept: list[list[StoredHistory]] = []
     size = 0
     for turn in turns:
         kept.append(turn)

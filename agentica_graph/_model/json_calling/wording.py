@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pydantic.alias_generators import to_snake
 
-from ..._base.jsonvalue import JsonObject, dumps
+from ..._base.jsonvalue import dumps
+from ..._data.histories import StoredHistory
 from ..exchange import Reply, Request, Send, Tool
 from ..internal_tools import INTERNAL_NAMES
 from .conversation import Conversation, clip, result_of
@@ -59,7 +60,7 @@ async def _chat(
     return await send([first, *conversation.dialogue(), last])
 
 
-def _outcome(execution: JsonObject) -> str:
+def _outcome(execution: StoredHistory) -> str:
     verb = "succeeded" if execution.get("success", True) else "failed"
     detail = result_of(execution)
     if verb == "failed" and isinstance(detail, dict):

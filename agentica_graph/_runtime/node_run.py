@@ -6,25 +6,26 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from langgraph.runtime import get_runtime
 
 from .._base.concurrency import running_loop
 from .._base.errors import LimitReached
 from .._base.jsonvalue import JsonObject
+from .._base.roles import Role, Stage
 from .._calls.catalogue import Catalogue
-from .._data.histories import new_entry, untold
+from .._data.histories import StoredHistory, new_entry, untold
 from .._data.state import FORMAT, Counts, State
-from .._data.usage import Stage, add_counts, spent_on
+from .._data.usage import add_counts, spent_on
 from .._model.exchange import Reply
-from .bindings import Bindings
-from .reporter import Reporter, Speech
+from .reporting import Reporter, Speech
+from .setup import Setup
 
 
 @dataclass
-class Run:
-    """One run of the graph by the facade, which collects its visits.
+class RunOptions:
+    """How the facade runs the graph. It finds the nodes that ran in `node_runs` afterwards.
 
     Attributes:
         stepping: `validate` takes one step of its subgraph at a time.
@@ -33,57 +34,74 @@ class Run:
 
     stepping: bool = False
     recovering: bool = False
-    visits: list["Visit"] = field(default_factory=list)
+    node_runs: list["NodeRun"] = field(default_factory=list)
 
 
-_run: ContextVar[Run | None] = ContextVar("run", default=None)
+class NodeRecord(TypedDict):
+    """What a turn keeps of a node's run. `before` is the stack and the calls that it was given."""
+
+    node: str
+    role: Role | None
+    inner_node: str | None
+    histories_before: int
+    before: JsonObject
+    update: JsonObject
+    events: list[JsonObject]
+    usage: JsonObject
+    seconds: float
+
+
+_options: ContextVar[RunOptions | None] = ContextVar("options", default=None)
 
 
 @contextmanager
-def running(run: Run | None) -> Iterator[None]:
-    token = _run.set(run)
+def running(options: RunOptions | None) -> Iterator[None]:
+    token = _options.set(options)
     try:
         yield
     finally:
-        _run.reset(token)
+        _options.reset(token)
 
 
 def new_counts() -> Counts:
     return {"format": FORMAT, "rounds": 0, "requests": 0, "tokens": 0}
 
 
-class Visit:
-    """A node's run. After it, `update` is what the node changed and `seconds` how long it took."""
+class NodeRun:
+    """One running node. Its tokens count toward its `stage`, which also gives its prompt."""
 
-    def __init__(self, bindings: Bindings, node: str, stage: Stage, state: State) -> None:
-        self.bindings = bindings
+    def __init__(
+        self, setup: Setup, node: str, role: Role | None, stage: Stage, state: State
+    ) -> None:
+        self.setup = setup
         self.node = node
+        self.role = role
         self.stage = stage
         empty: State = {"histories": [], "stack": [], "calls": [], "need": ""}
         self.given = state
         self.state: State = {**empty, **state}
         self.state["turn"] = state.get("turn") or new_counts()
-        self.update: JsonObject = {}
         self.usage: JsonObject = {}
-        self.seconds = 0.0
         self.requests = 0
         self.is_sync = False
         self.inner_node: str | None = None  # the step that `validate` took, when stepping
         self.silent: set[str] = set()  # ids of histories that are old news, and get no event
-        self.reporter = Reporter(bindings.listeners)
-        self.loop = running_loop()
+        self.reporter = Reporter(setup.listeners)
+        self.event_loop = running_loop()
         self.run_context: Mapping[str, Any] = {}
         with suppress(RuntimeError):  # outside a graph, when a node is tested alone
             given: Any = get_runtime().context or {}
             self.run_context = given if isinstance(given, Mapping) else vars(given)
         self._started = time.perf_counter()
-        run = _run.get() or Run()
-        run.visits.append(self)
-        self.stepping, self.recovering = run.stepping, run.recovering
+        self._update: JsonObject = {}
+        self._seconds = 0.0
+        options = _options.get() or RunOptions()
+        options.node_runs.append(self)
+        self.stepping, self.recovering = options.stepping, options.recovering
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return self.bindings.controllers.catalogue()
+        return self.setup.controllers.catalogue()
 
     @property
     def reselecting(self) -> bool:
@@ -91,13 +109,13 @@ class Visit:
         return self.stage == "select" and bool(self.state["need"])
 
     @property
-    def untold(self) -> list[JsonObject]:
+    def untold(self) -> list[StoredHistory]:
         """The results that the user has not been told about."""
         return untold(self.state["histories"])
 
     @property
     def counts(self) -> Counts:
-        """The turn's counts, with what this visit has spent."""
+        """The turn's counts, with what this run has spent."""
         counts = self.state["turn"].copy()
         counts["format"] = FORMAT
         counts["requests"] += self.requests
@@ -105,7 +123,7 @@ class Visit:
         return counts
 
     def count_request(self) -> None:
-        limits, spent = self.bindings.config.limits, self.counts
+        limits, spent = self.setup.config.limits, self.counts
         if spent["requests"] >= limits.requests:
             raise LimitReached(f"this turn reached its limit of {limits.requests} model requests")
         if limits.tokens is not None and spent["tokens"] >= limits.tokens:
@@ -113,21 +131,34 @@ class Visit:
         self.requests += 1
 
     def end(self, update: JsonObject) -> None:
-        self.update = update
-        self.seconds = time.perf_counter() - self._started
+        self._update = update
+        self._seconds = time.perf_counter() - self._started
+
+    def record(self) -> NodeRecord:
+        return NodeRecord(
+            node=self.node,
+            role=self.role,
+            inner_node=self.inner_node,
+            histories_before=len(self.state["histories"]),
+            before={"stack": self.state["stack"], "calls": self.state["calls"]},
+            update=self._update,
+            events=self.reporter.events,
+            usage=self.usage,
+            seconds=self._seconds,
+        )
 
 
-class Asking:
+class RequestObserver:
     """Follows one question to the model: emits its events, counts its tokens, streams its text."""
 
-    def __init__(self, visit: Visit, *, stream: bool) -> None:
-        self._visit = visit
+    def __init__(self, run: NodeRun, *, stream: bool) -> None:
+        self._run = run
         self._speech: Speech | None = None
-        if stream and not visit.reselecting:
+        if stream and not run.reselecting:
             event = new_entry("assistantMessage")
-            if visit.stage == "describe":
-                event |= {"type": "describe", "executes": visit.untold}
-            self._speech = Speech(visit.reporter, event)
+            if run.stage == "describe":
+                event |= {"type": "describe", "executes": run.untold}
+            self._speech = Speech(run.reporter, event)
 
     @property
     def shown_as(self) -> str | None:
@@ -135,26 +166,26 @@ class Asking:
 
     @property
     def wants_chunks(self) -> bool:
-        return self._visit.bindings.listeners.has("response")
+        return self._run.setup.listeners.has("response")
 
     async def on_request(self, event: JsonObject) -> None:
-        self._visit.count_request()
-        await self._visit.reporter.emit(event)
+        self._run.count_request()
+        await self._run.reporter.emit(event)
 
     def on_text(self, chunk: str) -> None:
         if self._speech:
             self._speech.say(chunk)
 
     async def on_response(self, event: JsonObject, reply: Reply) -> None:
-        visit = self._visit
-        spent = spent_on(visit.stage, reply.usage)
-        visit.usage = add_counts(visit.usage, spent)
-        if visit.bindings.shared_usage is not None:
-            visit.bindings.shared_usage.add(spent)
+        run = self._run
+        spent = spent_on(run.stage, reply.usage)
+        run.usage = add_counts(run.usage, spent)
+        if run.setup.shared_usage is not None:
+            run.setup.shared_usage.add(spent)
         if self._speech and self._speech.started and reply.mark:
             self._speech.mark_cut_off(reply.mark)
         await self.__aexit__()
-        await visit.reporter.emit(event)
+        await run.reporter.emit(event)
 
     async def __aenter__(self) -> Self:
         return self

@@ -10,30 +10,32 @@ from langgraph.types import Command, StateSnapshot
 
 from .._base.errors import ConfigurationError
 from .._base.jsonvalue import to_json
-from .._calls.approval import Decisions, check_decisions, pending_in
+from .._calls.approval import Decisions, PendingCall, check_decisions, pending_in
 from .._data.content import UserContent, text_of, to_contents
 from .._data.histories import typed
 from .._data.state import State
 from .._data.usage import TokenUsage
-from .._guards.receive import check_message
+from .._graph.compiled import AgentGraph
 from .._model.telemetry import turn_span
-from .._runtime.bindings import Bindings
-from .._runtime.visit import Run, running
-from .driver import Driver
+from .._runtime.node_run import RunOptions, running
+from .._runtime.setup import Setup
+from .driver import AsyncDriver, Driver, SyncDriver
 from .turn import Turn
 
 Context = Mapping[str, Any] | None
 
 
-class Conversation:
-    """The facade's work, written once for both drivers.
+class Thread:
+    """One conversation in a checkpointer. Its work is written once, for either of its drivers.
 
     Args:
         start: Saved histories and usage, written to the thread just before its first turn.
     """
 
-    def __init__(self, start: State, bindings: Bindings) -> None:
-        self._bindings = bindings
+    def __init__(self, graph: AgentGraph, thread_id: str, setup: Setup, start: State) -> None:
+        self.setup = setup
+        self.sync = SyncDriver(graph, thread_id)
+        self.asynchronous = AsyncDriver(graph, thread_id)
         self._start = start
         self._last_seen: State = {}
         self._last_interrupts: Any = ()
@@ -42,7 +44,7 @@ class Conversation:
         self.store_edits: Callable[[Driver], Awaitable[None]] | None = None
 
     async def send(self, driver: Driver, prompt: UserContent, context: Context) -> Turn:
-        input = checked_input(prompt, self._bindings)
+        input = checked_input(prompt, self.setup)
         async with driver.locked():
             self.store_edits = None
             await self.store_start(driver)
@@ -63,20 +65,20 @@ class Conversation:
             return await self._finish(driver, None, context)
 
     async def advance(
-        self, driver: Driver, run: Run, input: Any, context: Context, **options: Any
+        self, driver: Driver, run: RunOptions, input: Any, context: Context, **options: Any
     ) -> Any:
         """Run the graph. If that is interrupted among the calls, record those that were started."""
         try:
             with running(run), turn_span(driver.thread_id):
                 return await driver.run(input, context, **options)
         except BaseException as error:
-            was_calling = run.visits and run.visits[-1].node == "execute"
+            calling = tuple(last.node for last in run.node_runs[-1:] if last.role == "execute")
             is_interruption = isinstance(error, KeyboardInterrupt | asyncio.CancelledError)
-            if was_calling and is_interruption and (await driver.snapshot()).next == ("execute",):
-                with running(Run(recovering=True)):
+            if calling and is_interruption and (await driver.snapshot()).next == calling:
+                with running(RunOptions(recovering=True)):
                     await driver.run(None, context, interrupt_after="*")
             self.is_seen = False
-            if run.visits:
+            if run.node_runs:
                 with suppress(Exception):  # the first error is the one to report
                     await self.look(driver)
             raise
@@ -111,11 +113,11 @@ class Conversation:
         return state
 
     @property
-    def pending(self) -> list[Any]:
+    def pending(self) -> list[PendingCall]:
         return pending_in(self._last_interrupts)
 
     async def _finish(self, driver: Driver, input: Any, context: Context) -> Turn:
-        run = Run()
+        run = RunOptions()
         output = await self.advance(driver, run, input, context)
         self._see(output.value, output.interrupts)
         if output.interrupts and not self.pending:
@@ -124,13 +126,14 @@ class Conversation:
                 "`agent.graph` with `Command(resume=...)`, or ask the user with `ctx.reply(...)`."
             )
         histories = output.value["histories"]
-        start = len(run.visits[0].state["histories"] if run.visits else histories)
-        paused_at = tuple(visit.node for visit in run.visits[-1:] if output.interrupts)
-        return Turn(typed(histories, start), run.visits, driver.graph, self.pending, paused_at)
+        records = [node_run.record() for node_run in run.node_runs]
+        start = records[0]["histories_before"] if records else len(histories)
+        paused_at = tuple(last["node"] for last in records[-1:] if output.interrupts)
+        return Turn(typed(histories, start), records, driver.graph, self.pending, paused_at)
 
 
-def checked_input(prompt: UserContent, bindings: Bindings) -> State:
+def checked_input(prompt: UserContent, setup: Setup) -> State:
     """Refuse a bad message before it can disturb a paused turn."""
     contents = to_contents(prompt)
-    check_message(contents, bindings)
+    setup.check_message(contents)
     return {"prompt": text_of(contents) if isinstance(prompt, str) else contents}

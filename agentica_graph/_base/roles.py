@@ -1,0 +1,39 @@
+"""A role is what a node does in a turn. The library goes by that, and never by a node's name."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, TypeVar, get_args
+
+from .errors import ConfigurationError
+
+# The five agents, under which tokens are counted, and then the nodes around them.
+Stage = Literal["initialize", "select", "cancel", "call", "describe"]
+Role = Literal[Stage, "receive", "validate", "approve", "execute", "give_up"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+ROLES: tuple[Role, ...] = get_args(Role)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LABEL_KEY = "agentica_graph"
+
+
+class Label(TypedDict):
+    """A node's metadata under `LABEL_KEY`. `function` names a user's, and is otherwise empty."""
+
+    role: str | None
+    function: str
+
+
+def takes_role(role: Role) -> Callable[[Function], Function]:
+    """Mark a node, so that it has this role under whatever name it is added."""
+    check_role(role)
+
+    def mark(function: Function) -> Function:
+        function.node_role = role  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+def check_role(role: object) -> None:
+    if role not in ROLES:
+        raise ConfigurationError(f"There is no role {role!r}. Choose from {', '.join(ROLES)}.")

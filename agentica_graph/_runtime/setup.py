@@ -1,0 +1,34 @@
+"""What a graph is built with, and so never enters its state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .._base.jsonvalue import JsonObject
+from .._base.roles import Role
+from .._calls.catalogue import Controllers
+from .._data.config import Config
+from .._data.content import check_not_empty, check_text_files
+from .._data.usage import BYTES_PER_TOKEN, TokenUsage
+from .._model.vendor import Vendor
+from .loop import Loop
+from .reporting import Listeners
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`roles` are those of the graph's nodes. A compiled graph keeps the set-up that it had."""
+
+    vendor: Vendor
+    controllers: Controllers
+    config: Config
+    loop: Loop
+    roles: frozenset[Role] = frozenset()
+    listeners: Listeners = field(default_factory=Listeners)
+    shared_usage: TokenUsage | None = None
+
+    def check_message(self, contents: Sequence[JsonObject]) -> None:
+        """Once recorded, a message is sent with every later request, so a bad one must not be."""
+        check_not_empty(contents)
+        tokens = self.config.limits.context_tokens
+        check_text_files(contents, tokens and int(tokens * BYTES_PER_TOKEN))
+        self.vendor.check_attachments(contents)
