@@ -3,105 +3,72 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from ._agent.agent import Agentica, MicroAgentica
-    from ._agent.build_graph import build_graph
-    from ._agent.locking import ThreadLock
-    from ._agent.turn import Turn
-    from ._base.errors import (
-        AgenticaError,
-        ConfigurationError,
-        InvalidArguments,
-        ModelError,
-        OutcomeUnknown,
-        ThreadBusy,
-    )
-    from ._data.config import Config, Limits
-    from ._data.operations import Operation, Result
-    from ._data.restoring import restore
-    from ._data.state import State, Update
-    from ._data.usage import TokenUsage
-    from ._graph.builder import GraphBuilder
-    from ._model.failures import ProviderError
-    from ._model.vendor import Vendor
-    from ._runtime.context import NodeContext
-    from .controllers.base import Controller
-    from .controllers.classes import ClassController, read_only
-    from .controllers.http import HttpController
-    from .controllers.mcp import McpController
-    from .controllers.per_run import FromContext
-
 # Each name is imported on first use, so a program pays only for the controllers that it has.
-_MODULES = {
-    "Agentica": "_agent.agent",
-    "AgenticaError": "_base.errors",
-    "ClassController": "controllers.classes",
-    "Config": "_data.config",
-    "ConfigurationError": "_base.errors",
-    "Controller": "controllers.base",
-    "FromContext": "controllers.per_run",
-    "GraphBuilder": "_graph.builder",
-    "HttpController": "controllers.http",
-    "InvalidArguments": "_base.errors",
-    "Limits": "_data.config",
-    "McpController": "controllers.mcp",
-    "MicroAgentica": "_agent.agent",
-    "ModelError": "_base.errors",
-    "NodeContext": "_runtime.context",
-    "Operation": "_data.operations",
-    "OutcomeUnknown": "_base.errors",
-    "ProviderError": "_model.failures",
-    "Result": "_data.operations",
-    "State": "_data.state",
-    "ThreadBusy": "_base.errors",
-    "ThreadLock": "_agent.locking",
-    "TokenUsage": "_data.usage",
-    "Turn": "_agent.turn",
-    "Update": "_data.state",
-    "Vendor": "_model.vendor",
-    "build_graph": "_agent.build_graph",
-    "read_only": "controllers.classes",
-    "restore": "_data.restoring",
+_EXPORTS = {
+    "_agent.agent": ("Agentica", "MicroAgentica"),
+    "_agent.build_graph": ("build_graph",),
+    "_agent.locking": ("ThreadLock",),
+    "_agent.turn": ("Turn",),
+    "_base.errors": (
+        *("AgenticaError", "ConfigurationError", "InvalidArguments"),
+        *("ModelError", "OutcomeUnknown", "ThreadBusy"),
+    ),
+    "_data.config": ("Config", "Limits"),
+    "_data.operations": ("Operation", "Result"),
+    "_data.restoring": ("restore",),
+    "_data.state": ("State", "Update"),
+    "_data.usage": ("TokenUsage",),
+    "_graph.builder": ("GraphBuilder",),
+    "_model.failures": ("ProviderError",),
+    "_model.grounding": ("Grounding",),
+    "_model.vendor": ("Vendor",),
+    "_runtime.context": ("NodeContext",),
+    "controllers.base": ("Controller",),
+    "controllers.classes": ("ClassController", "read_only"),
+    "controllers.http": ("HttpController",),
+    "controllers.mcp": ("McpController",),
+    "controllers.per_run": ("FromContext",),
 }
 
-__all__ = [
-    "Agentica",
-    "AgenticaError",
-    "ClassController",
-    "Config",
-    "ConfigurationError",
-    "Controller",
-    "FromContext",
-    "GraphBuilder",
-    "HttpController",
-    "InvalidArguments",
-    "Limits",
-    "McpController",
-    "MicroAgentica",
-    "ModelError",
-    "NodeContext",
-    "Operation",
-    "OutcomeUnknown",
-    "ProviderError",
-    "Result",
-    "State",
-    "ThreadBusy",
-    "ThreadLock",
-    "TokenUsage",
-    "Turn",
-    "Update",
-    "Vendor",
-    "build_graph",
-    "read_only",
-    "restore",
-]
-
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from ._agent.agent import Agentica as Agentica
+    from ._agent.agent import MicroAgentica as MicroAgentica
+    from ._agent.build_graph import build_graph as build_graph
+    from ._agent.locking import ThreadLock as ThreadLock
+    from ._agent.turn import Turn as Turn
+    from ._base.errors import AgenticaError as AgenticaError
+    from ._base.errors import ConfigurationError as ConfigurationError
+    from ._base.errors import InvalidArguments as InvalidArguments
+    from ._base.errors import ModelError as ModelError
+    from ._base.errors import OutcomeUnknown as OutcomeUnknown
+    from ._base.errors import ThreadBusy as ThreadBusy
+    from ._data.config import Config as Config
+    from ._data.config import Limits as Limits
+    from ._data.operations import Operation as Operation
+    from ._data.operations import Result as Result
+    from ._data.restoring import restore as restore
+    from ._data.state import State as State
+    from ._data.state import Update as Update
+    from ._data.usage import TokenUsage as TokenUsage
+    from ._graph.builder import GraphBuilder as GraphBuilder
+    from ._model.failures import ProviderError as ProviderError
+    from ._model.grounding import Grounding as Grounding
+    from ._model.vendor import Vendor as Vendor
+    from ._runtime.context import NodeContext as NodeContext
+    from .controllers.base import Controller as Controller
+    from .controllers.classes import ClassController as ClassController
+    from .controllers.classes import read_only as read_only
+    from .controllers.http import HttpController as HttpController
+    from .controllers.mcp import McpController as McpController
+    from .controllers.per_run import FromContext as FromContext
+else:
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
+        if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -37,6 +37,7 @@ class Inline(Runnable[Any, str]):
 
 
 def route_after_receive(state: State) -> Literal["not ready", "functions pending", "stack empty"]:
+    """Whether the conversation has been let through, and whether picks wait from before."""
     if not state.get("ready"):
         return "not ready"
     return "functions pending" if state.get("stack") else "stack empty"
@@ -45,12 +46,14 @@ def route_after_receive(state: State) -> Literal["not ready", "functions pending
 def route_after_initialize(
     state: State,
 ) -> Literal["functions pending", "stack empty", "answered", "stuck"]:
+    """On as after `receive` once the conversation is ready; until then the turn ends."""
     if state.get("ready"):
         return "functions pending" if state.get("stack") else "stack empty"
     return _ending(state)
 
 
 def route_after_select(state: State) -> Literal["picked", "answered", "stuck"]:
+    """On if there is anything to call, or `call` is waiting; otherwise the turn ends."""
     if any(map(state.get, ("stack", "need", "calls"))) and not state.get("problem"):
         return "picked"
     return _ending(state)
@@ -59,6 +62,7 @@ def route_after_select(state: State) -> Literal["picked", "answered", "stuck"]:
 def route_after_call(
     state: State,
 ) -> Literal["proposed", "needs functions", "results untold", "answered", "stuck"]:
+    """Whether `call` proposed calls, asked for more functions, or left results to tell."""
     if state.get("calls") or state.get("need"):
         if state.get("problem"):
             return "stuck"
@@ -69,10 +73,12 @@ def route_after_call(
 
 
 def route_after_validate(state: State) -> Literal["unsettled", "settled"]:
+    """Whether a call still awaits a check or a correction, as it may when stepping."""
     return "unsettled" if unsettled(state) and not state.get("problem") else "settled"
 
 
 def route_after_execute(state: State) -> Literal["check again", "results", "asked", "stuck"]:
+    """Whether a call must be checked again, or else there are results or a question."""
     if state.get("problem"):
         return "stuck"
     if any(call["status"] != "asked" for call in state.get("calls", ())):
@@ -83,6 +89,7 @@ def route_after_execute(state: State) -> Literal["check again", "results", "aske
 
 
 def route_after_describe(state: State) -> Literal["functions left", "answered", "stuck"]:
+    """Call again while picks remain, unless the user has just been asked something."""
     if state.get("problem"):
         return "stuck"
     has_asked = state["histories"][-1].get("asks")  # a correction's question followed the results

@@ -68,16 +68,19 @@ def calls(
 
 
 def selects(*names: str, reason: str = "scripted") -> ScriptedReply:
+    """Pick these functions, as the reply to `select`."""
     functions = [{"name": name, "reason": reason} for name in names]
     return calls(internal_tools.SELECT_FUNCTIONS.name, functions=functions)
 
 
 def cancels(*names: str, reason: str = "scripted") -> ScriptedReply:
+    """Drop these functions, as the reply to `cancel` or in a later round."""
     functions = [{"name": name, "reason": reason} for name in names]
     return calls(internal_tools.CANCEL_FUNCTIONS.name, functions=functions)
 
 
 def initializes() -> ScriptedReply:
+    """Let the conversation through, as the reply to `initialize`."""
     return calls(internal_tools.GET_FUNCTIONS.name)
 
 
@@ -95,6 +98,7 @@ class ScriptedRequest:
 
     @property
     def text(self) -> str:
+        """All the messages' words, to search with `in`."""
         return "\n".join(str(message.get("content") or "") for message in self.messages)
 
     @property
@@ -123,9 +127,11 @@ class ScriptedModel(BaseChatModel):
 
     @property
     def requests(self) -> list[ScriptedRequest]:
+        """What the model has been sent so far."""
         return self._requests
 
     def assert_done(self) -> None:
+        """Raise `ScriptError` if a reply is unused. A `with` block does so as it ends."""
         if self._replies:
             raise ScriptError(f"{len(self._replies)} unused, starting with {self._replies[0]!r}.")
 

@@ -28,6 +28,7 @@ class PendingCall(Record):
 
     @property
     def name(self) -> str:
+        """The function's name, as the model knows it."""
         return self.operation.name
 
     def __repr__(self) -> str:

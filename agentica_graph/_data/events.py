@@ -96,27 +96,35 @@ class TextEvent(Entry):
 
     @property
     def stream(self) -> TextStream:
+        """The pieces as they arrive, for `for` or `async for`."""
         return self._stream
 
     @property
     def done(self) -> bool:
+        """Whether the last piece has arrived."""
         return self._stream.done
 
     @property
     def text(self) -> str:
+        """The words: all of them, or in an async listener those so far."""
         return self.join() if self._stream.can_wait else "".join(self._stream.chunks)
 
     def join(self) -> str:
+        """Wait for the whole text, in a plain listener."""
         return "".join(self._stream)
 
     async def ajoin(self) -> str:
+        """Wait for the whole text, in an async listener."""
         return "".join([chunk async for chunk in self._stream])
 
     def to_json(self) -> JsonObject:
+        """The event as JSON, with its `text` and `done`."""
         return {**super().to_json(), "text": self.text, "done": self.done}
 
 
 class DescribeEvent(TextEvent):
+    """A description of these `executes`, emitted with its first words."""
+
     executes: list[Execute]
 
 
@@ -162,6 +170,7 @@ class ResponseEvent(RequestEvent):
     stream: list[Any]
 
     def join(self) -> JsonObject:
+        """The `completion`, under Agentica's name for it."""
         return self.completion
 
 

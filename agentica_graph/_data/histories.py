@@ -64,10 +64,13 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     def to_json(self) -> JsonObject:
+        """Plain JSON, to save or to send."""
         return self.model_dump(exclude_unset=True)
 
 
 class OperationRef(Record):
+    """Which function is meant. `name` is the model's for it, and `function` its declared one."""
+
     protocol: Protocol
     controller: str
     function: str
@@ -75,6 +78,8 @@ class OperationRef(Record):
 
 
 class Selection(Record):
+    """A function that was picked, and why."""
+
     operation: OperationRef
     reason: str = ""
 
@@ -104,11 +109,14 @@ class Entry(Record):
 
 
 class UserMessage(Entry):
+    """What the user sent: text, images, audio or files."""
+
     type: Literal["userMessage"]
     contents: list[Content]
 
     @property
     def text(self) -> str:
+        """The message without its attachments."""
         return "\n".join(part.text for part in self.contents if isinstance(part, TextContent))
 
 
@@ -129,6 +137,8 @@ class AssistantMessage(Entry):
 
 
 class SystemMessage(Entry):
+    """A standing instruction, which joins the system prompt of every later request."""
+
     type: Literal["systemMessage"]
     text: str
 
@@ -181,6 +191,8 @@ class Execute(Entry):
 
 
 class Describe(Entry):
+    """The words in which the user was told of these `executes`."""
+
     type: Literal["describe"]
     executes: list[Execute]
     text: str

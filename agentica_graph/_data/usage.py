@@ -55,6 +55,7 @@ class TokenUsage(BaseModel):
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        """Read what `to_json()` gave, or what Agentica saved."""
         try:
             return cls.model_validate(saved)
         except ValidationError as error:
@@ -63,6 +64,7 @@ class TokenUsage(BaseModel):
             ) from None
 
     def to_json(self) -> JsonObject:
+        """Plain JSON, to save and pass as `token_usage=`."""
         return self.model_dump()
 
     def add(self, spent: Mapping[str, Any]) -> None:

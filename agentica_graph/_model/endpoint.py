@@ -17,8 +17,9 @@ from .attachments import UPLOADED, Attachments, allowed_by
 from .endings import AT_TOKEN_LIMIT
 from .exchange import Reply, Request
 from .failures import Backoff, ProviderError, default_backoff, wrapper_backoff
-from .manner import Manner, binds_reasoning, dialect_for, is_openai_model, wants_short_ids
+from .grounding import Grounding
 from .models import name_of, provider_of, server_of, telemetry_name
+from .quirks import ServerQuirks, binds_reasoning, dialect_for, is_openai_model, wants_short_ids
 from .remedies import Remedy, remedy_for
 from .request_limit import RequestLimit
 from .sending import Observer, Sender
@@ -48,6 +49,7 @@ class Settings:
     limit: RequestLimit
     options: Mapping[str, Any]
     attachments: Collection[str] | None
+    grounding: Grounding
     learnt: dict[tuple[str, str], list[Remedy]] = field(default_factory=dict)
 
     def for_another_provider(self, *, is_same_server: bool) -> "Settings":
@@ -58,7 +60,7 @@ class Settings:
 
 
 class Endpoint:
-    """A model with the manner of its requests.
+    """A model with the quirks of its server.
 
     Args:
         first: The model that this one is, or stands in for.
@@ -79,7 +81,7 @@ class Endpoint:
         self._settings = settings
         self._has_uploads = is_first_provider
         self._transport = transport_for(replace(given, options=options))
-        manner = Manner(
+        quirks = ServerQuirks(
             provider=provider_of(model),
             dialect=dialect_for(self.name),
             hidden_keywords=settings.hidden_keywords,
@@ -88,10 +90,10 @@ class Endpoint:
             short_ids=wants_short_ids(self.name),
             binds_reasoning=binds_reasoning(self.name),
         )
-        manner = self._transport.adapted(manner)
-        self.manner = replace(manner, dialect=settings.dialect or manner.dialect)
+        quirks = self._transport.adapted(quirks)
+        self.quirks = replace(quirks, dialect=settings.dialect or quirks.dialect)
         for remedy in self.learnt:
-            self.manner = remedy.applied(self.manner)
+            self.quirks = remedy.applied(self.quirks)
         retries = getattr(model, "max_retries", None)
         backoff = settings.backoff or (wrapper_backoff(given.retry) if given.retry else None)
         self._sender = Sender(
@@ -106,31 +108,31 @@ class Endpoint:
             shown_options=_masked(options),
         )
 
-    def attachments(self, manner: Manner) -> Attachments:
+    def attachments(self, quirks: ServerQuirks) -> Attachments:
         kinds = self._settings.attachments
         if kinds is None:
-            kinds = allowed_by(self.model.profile, self._transport.attachments(manner))
+            kinds = allowed_by(self.model.profile, self._transport.attachments(quirks))
         kinds = [kind for kind in kinds if self._has_uploads or kind != UPLOADED]
         return Attachments(kinds, self.name or self.model.get_name())
 
     async def ask(self, request: Request, observer: Observer, words: Words) -> Reply:
-        """Ask, and ask again in another manner if the server refuses one that can be changed."""
-        manner, tried = self.manner, set()
-        is_open = manner.may_switch_api and not is_openai_model(self.name)
-        if is_open and _was_on_responses(request.histories, manner.provider):
-            manner = replace(manner, responses=True)  # its reasoning can be read nowhere else
+        """Ask, and ask again if the server's refusal shows a quirk that can be worked around."""
+        quirks, tried = self.quirks, set()
+        is_open = quirks.may_switch_api and not is_openai_model(self.name)
+        if is_open and _was_on_responses(request.histories, quirks.provider):
+            quirks = replace(quirks, responses=True)  # its reasoning can be read nowhere else
         while True:
-            tried.add(manner)
+            tried.add(quirks)
             try:
-                return await self._ask(request, observer, words, manner)
+                return await self._ask(request, observer, words, quirks)
             except ProviderError as error:
-                remedy = remedy_for(error, manner)
-                if remedy is None or (manner := remedy.applied(manner)) in tried:
+                remedy = remedy_for(error, quirks)
+                if remedy is None or (quirks := remedy.applied(quirks)) in tried:
                     raise
                 if not remedy.lasts:
                     logger.warning("Leaving out earlier reasoning. The server said: %s", error.said)
-                elif remedy.applied(self.manner) != self.manner:  # or another request learnt it
-                    self.manner = remedy.applied(self.manner)
+                elif remedy.applied(self.quirks) != self.quirks:  # or another request learnt it
+                    self.quirks = remedy.applied(self.quirks)
                     self.learnt.append(remedy)
                     advice = f" To start so, set {remedy.setting}." if remedy.setting else ""
                     logger.warning(
@@ -138,16 +140,16 @@ class Endpoint:
                     )
 
     async def _ask(
-        self, request: Request, observer: Observer, words: Words, manner: Manner
+        self, request: Request, observer: Observer, words: Words, quirks: ServerQuirks
     ) -> Reply:
-        send = partial(self._sender.send, request.stage, observer, words, manner)
-        request = replace(request, histories=self.attachments(manner).readable(request.histories))
+        send = partial(self._sender.send, request.stage, observer, words, quirks)
+        request = replace(request, histories=self.attachments(quirks).readable(request.histories))
         if self._settings.calling == "tools":
-            reply = await tool_calling.ask(request, send, manner)
+            reply = await tool_calling.ask(request, send, quirks)
         else:
             from . import json_calling
 
-            reply = await json_calling.ask(request, send)
+            reply = await json_calling.ask(request, send, self._settings.grounding)
         if reply.calls and reply.calls[-1].cut_off and reply.ending == "length":
             reply.calls[-1].flaw = AT_TOKEN_LIMIT
         return reply

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .failures import ProviderError
-from .manner import Manner
+from .quirks import ServerQuirks
 
 _GRAMMAR_KEYWORDS = frozenset({"pattern", "minLength", "maxLength", "minItems", "maxItems"})
 _DESCRIPTION_LIMIT = 1024
@@ -16,7 +16,7 @@ _NO_SUCH_ROUTE = (404, 405, 501)
 
 @dataclass(frozen=True)
 class Remedy:
-    """A change of manner.
+    """A quirk to work around from now on.
 
     Attributes:
         setting: What a user can set to get it from the start, if anything.
@@ -27,21 +27,21 @@ class Remedy:
     setting: str = ""
     lasts: bool = True
 
-    def applied(self, manner: Manner) -> Manner:
-        return replace(manner, **self.changes)
+    def applied(self, quirks: ServerQuirks) -> ServerQuirks:
+        return replace(quirks, **self.changes)
 
 
-def remedy_for(error: ProviderError, manner: Manner) -> Remedy | None:
+def remedy_for(error: ProviderError, quirks: ServerQuirks) -> Remedy | None:
     if error.status in (401, 429) or not (error.status or error.body):
         return None
     said = f"{error.said} {error.body.get('code')}"
-    for pattern, remedy in _remedies(manner, error.status):
-        if remedy.applied(manner) != manner and re.search(pattern, said, re.IGNORECASE | re.DOTALL):
+    for pattern, remedy in _remedies(quirks, error.status):
+        if remedy.applied(quirks) != quirks and re.search(pattern, said, re.IGNORECASE | re.DOTALL):
             return remedy
     return None
 
 
-def _remedies(manner: Manner, status: int | None) -> Iterator[tuple[str, Remedy]]:
+def _remedies(quirks: ServerQuirks, status: int | None) -> Iterator[tuple[str, Remedy]]:
     yield r"stream_options|include_usage", Remedy({"stream_usage": False}, "stream_usage=False")
     yield (
         r"\bstream(ing)?\b.{0,60}(not (\w+ )?(support|allow)|unsupported)"
@@ -49,10 +49,10 @@ def _remedies(manner: Manner, status: int | None) -> Iterator[tuple[str, Remedy]
         Remedy({"stream": False}, "Vendor(stream=False)"),
     )
     yield from _for_past_messages()
-    yield from _for_tools(manner)
-    if manner.may_switch_api and not manner.responses:
+    yield from _for_tools(quirks)
+    if quirks.may_switch_api and not quirks.responses:
         yield r"v1/responses|responses api", Remedy({"responses": True}, "use_responses_api=True")
-    elif manner.may_switch_api:
+    elif quirks.may_switch_api:
         lacks_it = (
             r"^(?!.*(model|deployment)_?not_?found)" if status in _NO_SUCH_ROUTE else "api-version"
         )
@@ -79,19 +79,19 @@ def _for_past_messages() -> Iterator[tuple[str, Remedy]]:
     )
 
 
-def _for_tools(manner: Manner) -> Iterator[tuple[str, Remedy]]:
-    limit = min(manner.description_limit or _DESCRIPTION_LIMIT, _DESCRIPTION_LIMIT)
+def _for_tools(quirks: ServerQuirks) -> Iterator[tuple[str, Remedy]]:
+    limit = min(quirks.description_limit or _DESCRIPTION_LIMIT, _DESCRIPTION_LIMIT)
     yield (
         r"description.{0,60}too long|too long.{0,60}description",
         Remedy({"description_limit": limit}, f"Vendor(description_limit={limit})"),
     )
-    hidden = manner.hidden_keywords | _GRAMMAR_KEYWORDS
+    hidden = quirks.hidden_keywords | _GRAMMAR_KEYWORDS
     yield (
         r"grammar|schema conversion failed|pattern must start",
         Remedy({"hidden_keywords": hidden}, f"Vendor(hidden_keywords={sorted(hidden)})"),
     )
     yield r"function_?declarations", Remedy({"dialect": "gemini"}, "Vendor(dialect='gemini')")
-    if manner.dialect == "strict":
+    if quirks.dialect == "strict":
         yield (
             r"\bstrict\b|invalid schema for function",
             Remedy({"dialect": "plain"}, "Vendor(dialect='plain')"),

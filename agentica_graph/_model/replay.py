@@ -19,7 +19,7 @@ from .._data.operations import tool_name
 from .._schema.parsing import UnreadableArguments, parse_arguments
 from ..prompts import default_prompt
 from .exchange import Feedback, Request, ToolCall
-from .manner import Manner
+from .quirks import ServerQuirks
 
 _SHOWN = ("userMessage", "assistantMessage", "describe", "execute")
 _LEFT_OUT = "(binary data, given to the application)"
@@ -33,12 +33,12 @@ _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _tool_name = lru_cache(maxsize=4096)(tool_name)
 
 
-def replay(request: Request, manner: Manner) -> list[JsonObject]:
+def replay(request: Request, quirks: ServerQuirks) -> list[JsonObject]:
     """The messages after the system message. The note joins the latest user message.
 
     Selections and cancellations are left out: they are the agent's own bookkeeping.
     """
-    transcript = _Transcript(manner, has_tools=bool(request.tools))
+    transcript = _Transcript(quirks, has_tools=bool(request.tools))
     shown = (history for history in request.histories if history["type"] in _SHOWN)
     for _, group in groupby(shown, key=lambda history: history.get("reply_id") or history["id"]):
         first, *rest = group
@@ -67,10 +67,10 @@ def replay(request: Request, manner: Manner) -> list[JsonObject]:
 class _Transcript:
     """Messages in the order that the strictest servers demand: user and assistant alternate."""
 
-    def __init__(self, manner: Manner, *, has_tools: bool) -> None:
+    def __init__(self, quirks: ServerQuirks, *, has_tools: bool) -> None:
         self.messages: list[JsonObject] = []
-        self._manner = manner
-        self._takes_calls = has_tools or not manner.calls_need_tools
+        self._quirks = quirks
+        self._takes_calls = has_tools or not quirks.calls_need_tools
         self._call_ids: set[str] = set()
 
     def add_user(self, content: Any) -> None:
@@ -84,7 +84,7 @@ class _Transcript:
         if self._last_role == "assistant":
             text = _joined(self.messages.pop()["content"], text)
         message = {**self._own(stored), "role": "assistant"}
-        if self._manner.blank_reasoning:
+        if self._quirks.blank_reasoning:
             message.setdefault("reasoning_content", "")
         message["content"] = message.pop("think", "") + text or None
         self.messages.append(message)
@@ -93,7 +93,7 @@ class _Transcript:
         """One assistant message with its calls, and exactly one result for each."""
         assistant = next((each.assistant for each in answered if each.assistant), None)
         is_signed = self._own(assistant) or self._own(answered[0].call.vendor_fields)
-        if not self._takes_calls or (self._manner.signed_calls and not is_signed):
+        if not self._takes_calls or (self._quirks.signed_calls and not is_signed):
             self.add_user("\n".join(map(_as_text, answered)))
             return
         self.add_assistant("", assistant)
@@ -110,14 +110,14 @@ class _Transcript:
 
     def _own(self, stored: JsonObject | None) -> JsonObject:
         """One provider refuses the fields of another, and has no business reading them."""
-        if not (stored and self._manner.sends_reasoning):
+        if not (stored and self._quirks.sends_reasoning):
             return {}
-        own: JsonObject = stored.get(self._manner.provider, {})
+        own: JsonObject = stored.get(self._quirks.provider, {})
         return own
 
     def _unique_id(self, call_id: str) -> str:
         taken = self._call_ids
-        is_refused = not call_id or (self._manner.short_ids and not _SHORT_ID.fullmatch(call_id))
+        is_refused = not call_id or (self._quirks.short_ids and not _SHORT_ID.fullmatch(call_id))
         while is_refused or call_id in taken:
             call_id = hashlib.sha256(f"{call_id} {len(taken)}".encode()).hexdigest()[:9]
             is_refused = False

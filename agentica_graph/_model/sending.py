@@ -17,7 +17,7 @@ from .assembly import Assembly, completion_of
 from .endings import CAUSES, MALFORMED_CALL
 from .exchange import Reply, Tool
 from .failures import Backoff, ProviderError
-from .manner import Manner
+from .quirks import ServerQuirks
 from .request_limit import RequestLimit
 from .stray_calls import malformed_call, refused_generation, take_calls_from_text
 from .telemetry import note_reply, request_span
@@ -61,13 +61,13 @@ class Sender:
         stage: Stage,
         observer: Observer,
         words: Words,
-        manner: Manner,
+        quirks: ServerQuirks,
         messages: list[JsonObject],
         *,
         tools: Sequence[Tool] = (),
         schema: JsonObject | None = None,
     ) -> Reply:
-        body = self.transport.body(_request_body(messages, tools, schema, manner), manner)
+        body = self.transport.body(_request_body(messages, tools, schema, quirks), quirks)
         about = {"source": stage, "body": body, "options": self.shown_options}
         spoken = words if schema is None else None
         for failures in count():
@@ -78,8 +78,8 @@ class Sender:
             try:
                 async with self.limit.slot():
                     with request_span(self.provider_name, self.model_name, stage) as span:
-                        await self._receive(body, manner, assembly, spoken)
-                        reply = _read(assembly, tools, spoken, manner.provider)
+                        await self._receive(body, quirks, assembly, spoken)
+                        reply = _read(assembly, tools, spoken, quirks.provider)
                         note_reply(span, messages, reply)
                 break
             except ProviderError as error:
@@ -94,7 +94,7 @@ class Sender:
         return reply
 
     async def _receive(
-        self, body: JsonObject, manner: Manner, assembly: Assembly, words: Words | None
+        self, body: JsonObject, quirks: ServerQuirks, assembly: Assembly, words: Words | None
     ) -> None:
         now, patience = asyncio.get_running_loop().time, self.timeout
         slack = patience * _SLACK if patience else float("inf")
@@ -102,7 +102,7 @@ class Sender:
         try:
             async with (
                 asyncio.timeout(patience) as deadline,
-                aclosing(self.transport.chunks(body, manner)) as chunks,
+                aclosing(self.transport.chunks(body, quirks)) as chunks,
             ):
                 async for chunk in chunks:
                     if (text := assembly.add(chunk)) and words:
@@ -128,11 +128,14 @@ class Sender:
 
 
 def _request_body(
-    messages: list[JsonObject], tools: Sequence[Tool], schema: JsonObject | None, manner: Manner
+    messages: list[JsonObject],
+    tools: Sequence[Tool],
+    schema: JsonObject | None,
+    quirks: ServerQuirks,
 ) -> JsonObject:
     body: JsonObject = {}
     if tools:
-        body["tools"] = [manner.offer(tool) for tool in tools]
+        body["tools"] = [quirks.offer(tool) for tool in tools]
     if schema is not None:
         body["response_format"] = {
             "type": "json_schema",

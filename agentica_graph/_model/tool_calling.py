@@ -5,27 +5,27 @@ from functools import lru_cache
 from .._data.operations import Operation
 from .bound_reasoning import BOUND_TO, without_stale_reasoning
 from .exchange import Reply, Request, Send
-from .manner import Manner
+from .quirks import ServerQuirks
 from .replay import replay
 
 # The selector needs to know what a function is for, not all its details.
 DESCRIPTION_LIMIT = 300
 
 
-async def ask(request: Request, send: Send, manner: Manner) -> Reply:
+async def ask(request: Request, send: Send, quirks: ServerQuirks) -> Reply:
     system = [request.common, request.instructions]
     if request.listed:
         system.append("\n".join(["Functions:", *map(listing, request.listed)]))
     system += [each["text"] for each in request.histories if each["type"] == "systemMessage"]
     messages = [
         {"role": "system", "content": "\n\n".join(filter(None, system))},
-        *replay(request, manner),
+        *replay(request, quirks),
     ]
-    if not manner.binds_reasoning:
+    if not quirks.binds_reasoning:
         return await send(messages, tools=request.tools)
-    messages, digest = without_stale_reasoning(messages, list(map(manner.offer, request.tools)))
+    messages, digest = without_stale_reasoning(messages, list(map(quirks.offer, request.tools)))
     reply = await send(messages, tools=request.tools)
-    if reasoning := reply.vendor_fields.get(manner.provider):
+    if reasoning := reply.vendor_fields.get(quirks.provider):
         reasoning[BOUND_TO] = digest
     return reply
 

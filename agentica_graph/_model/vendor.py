@@ -12,6 +12,7 @@ from ..prompts import default_prompt
 from .endpoint import Endpoint, Settings
 from .exchange import Reply, Request, Tool
 from .failures import Backoff, ProviderError
+from .grounding import Grounding
 from .models import ChatModel, from_name
 from .request_limit import RequestLimit, Semaphore
 from .sending import Observer
@@ -32,6 +33,8 @@ logger = logging.getLogger("agentica_graph")
 class Vendor:
     """A chat model with the settings of its requests. Use it in place of the model.
 
+        Agentica(Vendor("openai:gpt-6-luna", timeout=60, semaphore=4), controllers)
+
     Args:
         model: A LangChain chat model, or a name such as "openai:gpt-6-luna". It may be wrapped by
             `with_fallbacks`, `with_retry` or `bind`, or be configurable.
@@ -50,6 +53,7 @@ class Vendor:
             or parameters such as `temperature`.
         attachments: The media types that the model reads, such as "image/*". By default those of
             its provider.
+        grounding: With "json_schema", how a value is found in the user's words.
     """
 
     def __init__(
@@ -66,6 +70,7 @@ class Vendor:
         semaphore: Semaphore | None = None,
         options: Mapping[str, Any] | None = None,
         attachments: Collection[str] | None = None,
+        grounding: Grounding | None = None,
     ) -> None:
         _check_choice("calling", calling, get_args(Calling))
         _check_choice("dialect", dialect or "plain", DIALECTS)
@@ -74,6 +79,8 @@ class Vendor:
         _check_hidden(hidden_keywords)
         if backoff is not None and not callable(backoff):
             raise ConfigurationError(f"backoff is a function of (count, error), not {backoff!r}.")
+        if not isinstance(grounding, Grounding | None):
+            raise ConfigurationError(f"Pass grounding=Grounding(...), not {grounding!r}.")
         if isinstance(attachments, str):
             raise ConfigurationError(f"Pass attachments=[{attachments!r}]: it takes a list.")
         self.model: Any = from_name(model) if isinstance(model, str) else model
@@ -89,6 +96,7 @@ class Vendor:
             limit=RequestLimit(semaphore),
             options=options or {},
             attachments=attachments,
+            grounding=grounding or Grounding(),
         )
         self._is_configurable = is_configurable(self.model)
         self._built: deque[tuple[JsonObject, list[Endpoint]]] = deque(maxlen=_CONFIGURATIONS_KEPT)
@@ -126,7 +134,7 @@ class Vendor:
     def declared(self, tool: Tool, arguments: JsonObject) -> JsonObject:
         """Arguments written for the tool as any model was offered it, under their declared keys."""
         for endpoint in self.endpoints():
-            arguments = endpoint.manner.shown(tool).restore(arguments)
+            arguments = endpoint.quirks.shown(tool).restore(arguments)
         return arguments
 
     def default_prompt(self, name: str) -> str:
@@ -140,7 +148,7 @@ class Vendor:
     def check_attachments(self, contents: Sequence[JsonObject]) -> None:
         if any(part["type"] != "text" for part in contents):
             first = self.endpoints()[0]
-            first.attachments(first.manner).check(contents)
+            first.attachments(first.quirks).check(contents)
 
 
 def _check_choice(name: str, value: object, choices: Collection[str]) -> None:

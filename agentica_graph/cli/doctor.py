@@ -48,7 +48,7 @@ def doctor(
         else:
             vendor = vendor_from(stack, model, model_url, gguf, json_schema)
         first = vendor.endpoints()[0]
-        terminal.line(f"Trying {first.name or 'the model'} ({first.manner.provider}).\n")
+        terminal.line(f"Trying {first.name or 'the model'} ({first.quirks.provider}).\n")
         outcomes = _play(vendor, terminal)
         _advise(vendor, outcomes, warnings, terminal)
     raise typer.Exit(int(not outcomes.isdisjoint(_MEANINGS)))

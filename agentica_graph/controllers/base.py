@@ -77,6 +77,7 @@ class Controller:
         """End connections and child processes. A later call opens them again."""
 
     def close(self) -> None:
+        """`aclose`, for sync code. A `with` block calls it."""
         run_sync(self.aclose())
 
     def __enter__(self) -> Self:

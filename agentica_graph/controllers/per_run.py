@@ -38,6 +38,7 @@ class FromContext:
             )
 
     def resolve(self) -> Any:
+        """The value in the running turn's context, put into the template if there is one."""
         context = run_context()
         if context.get(self.key) is None:
             raise ConfigurationError(

@@ -29,12 +29,14 @@ class Shop:
 
     @property
     def url(self) -> str:
+        """Where the shop's HTTP API listens, on loopback."""
         if self._server is None:
             raise ConfigurationError("The shop is closed. Open it: `with Shop() as shop:`.")
         return f"http://127.0.0.1:{self._server.server_port}"
 
     @property
     def document_url(self) -> str:
+        """Where its OpenAPI document is served."""
         return self.url + DOCUMENT_PATH
 
     def controllers(self) -> list[Controller]:

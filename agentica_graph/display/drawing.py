@@ -34,14 +34,17 @@ class Drawing:
 
     @property
     def svg(self) -> str:
+        """The picture as SVG text."""
         return to_svg(self._diagram)
 
     @property
     def mermaid(self) -> str:
+        """Mermaid source, for a Markdown page."""
         return to_mermaid(self._diagram)
 
     @property
     def text(self) -> str:
+        """The picture in characters, for a terminal."""
         return to_text(self._diagram)
 
     def save(self, path: str | os.PathLike[str]) -> None:

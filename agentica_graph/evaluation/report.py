@@ -35,9 +35,11 @@ class Trial:
 
     @property
     def passed(self) -> bool:
+        """Whether every expectation was met, with no error."""
         return self.outcome == "success"
 
     def to_json(self) -> JsonObject:
+        """The trial with its histories, as plain JSON."""
         return {
             "scenario": self.scenario.name,
             "number": self.number,
@@ -68,6 +70,7 @@ class Report:
 
     @property
     def usage(self) -> TokenUsage:
+        """The tokens of all trials together."""
         total = TokenUsage()
         for trial in self.trials:
             total.add(trial.usage.to_json())
@@ -82,6 +85,7 @@ class Report:
             raise AssertionError("\n".join([summary, *dict.fromkeys(reasons)]))
 
     def to_json(self) -> JsonObject:
+        """The figures and every trial, to keep or to compare."""
         return {
             "select_only": self.select_only,
             "pass_rate": self.pass_rate,
@@ -90,6 +94,7 @@ class Report:
         }
 
     def to_markdown(self) -> str:
+        """A table of the scenarios, and why each failure failed."""
         kind = "Selection only: no function ran." if self.select_only else "The calls were real."
         by_scenario: dict[Scenario, list[Trial]] = {}
         for trial in self.trials:

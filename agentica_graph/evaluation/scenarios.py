@@ -46,6 +46,7 @@ class Scenario:
 
     @property
     def name(self) -> str:
+        """What reports call it: the name that it was given, or else its first message."""
         return self._name or " / ".join(message.text for message in self.messages)
 
     def then(

@@ -9,7 +9,7 @@ import jsonschema_rs
 import pytest
 from pydantic import BaseModel, Field
 
-from agentica_graph._model.manner import dialect_for
+from agentica_graph._model.quirks import dialect_for
 from agentica_graph._schema.dialects import shown
 from agentica_graph._schema.repair import repaired
 from agentica_graph._schema.validation import Validator

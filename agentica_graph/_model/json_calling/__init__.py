@@ -5,8 +5,10 @@ values?", and their answers become the tool calls that the node expects.
 """
 
 from ..exchange import Reply, Request, Send
+from ..grounding import Grounding
 from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, SELECT_FUNCTIONS
 from . import calling, choosing, wording
+from .conversation import Conversation
 
 _BY_TOOL = {
     GET_FUNCTIONS.name: choosing.initialize,
@@ -15,8 +17,9 @@ _BY_TOOL = {
 }
 
 
-async def ask(request: Request, send: Send) -> Reply:
+async def ask(request: Request, send: Send, grounding: Grounding) -> Reply:
     """Answer a request as a model with tool calling would."""
+    conversation = Conversation(request, grounding)
     if not request.tools:
-        return await wording.answer(request, send, request.instructions)
-    return await _BY_TOOL.get(request.tools[0].name, calling.call)(request, send)
+        return await wording.answer(conversation, send, request.instructions)
+    return await _BY_TOOL.get(request.tools[0].name, calling.call)(conversation, send)

@@ -4,17 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pydantic.alias_generators import to_snake
+
 from ..._base.jsonvalue import JsonObject
 from ..._data.operations import Operation
 from ...prompts import default_prompt
-from ..exchange import Reply, Request, Send, Tool
+from ..exchange import Reply, Send, Tool
 from ..internal_tools import CANCEL_FUNCTIONS, GET_FUNCTIONS, REQUEST_FUNCTIONS, SELECT_FUNCTIONS
 from . import wording
 from .answers import Unreadable, ask_for_object, call_of, naming, record
 from .conversation import Conversation
-from .grounding import bears_out, names_another
 
-NO_FUNCTION = "Small talk, general knowledge, and anything else."
 _MOST_OTHERS = 4
 
 
@@ -26,21 +26,21 @@ class Choice:
     wants: str
 
 
-async def initialize(request: Request, send: Send) -> Reply:
-    conversation = Conversation(request)
-    messages = conversation.messages([request.instructions], conversation.question())
+async def initialize(conversation: Conversation, send: Send) -> Reply:
+    messages = conversation.messages([conversation.request.instructions], conversation.question())
     try:
         answer = await ask_for_object(send, messages, _schema(kind=["task", "chat"]))
     except Unreadable:
         answer = {}  # Opening the catalogue by mistake does no harm.
     if answer.get("kind") == "chat":
-        return await wording.answer(request, send)
+        return await wording.answer(conversation, send)
     return call_of(GET_FUNCTIONS.name, {})
 
 
-async def cancel(request: Request, send: Send) -> Reply:
-    conversation = Conversation(request)
-    waiting = list(dict.fromkeys(each.name for each in request.listed))
+async def cancel(conversation: Conversation, send: Send) -> Reply:
+    request = conversation.request
+    listed = [function.name for function in request.listed]
+    waiting = list(dict.fromkeys(listed))
     question = [
         f"Waiting: {', '.join(waiting)}",
         f"Assistant: {conversation.last_answer()}",
@@ -52,19 +52,17 @@ async def cancel(request: Request, send: Send) -> Reply:
         answer = await ask_for_object(send, messages, _schema(drop=options))
     except Unreadable as unreadable:
         return unreadable.as_call(CANCEL_FUNCTIONS.name)
-    names = [
-        each.name for each in request.listed if answer.get("drop") in ("everything", each.name)
-    ]
+    names = [name for name in listed if answer.get("drop") in ("everything", name)]
     return naming(CANCEL_FUNCTIONS, names, str(answer.get("wants", ""))) if names else Reply()
 
 
-async def select(request: Request, send: Send) -> Reply:
-    conversation = Conversation(request)
+async def select(conversation: Conversation, send: Send) -> Reply:
+    request = conversation.request
     if request.pending and len(conversation.turn) == 1:
         # `cancel` took the message for the awaited answer. Alone, "1002" would suggest anything.
         return Reply()
     try:
-        choice = await choose(request, send, request.instructions, request.listed)
+        choice = await choose(conversation, send, request.instructions, request.listed)
     except Unreadable as unreadable:
         return unreadable.as_call(SELECT_FUNCTIONS.name)
     # "Never mind" follows the very request that it withdraws, which the model may pick again.
@@ -74,27 +72,26 @@ async def select(request: Request, send: Send) -> Reply:
     if can_search and choice.wants and not choice.names:
         return call_of(REQUEST_FUNCTIONS.name, {"need": choice.wants})
     if request.needs_text and not request.pending:
-        return await wording.answer(request, send)
+        return await wording.answer(conversation, send)
     return Reply()
 
 
 async def choose(
-    request: Request,
+    conversation: Conversation,
     send: Send,
     instructions: str,
     functions: Sequence[Operation | Tool],
     *,
-    none: str | None = NO_FUNCTION,
+    none: str | None = "no_function",
 ) -> Choice:
-    """Ask which functions fit. `none` says when none does."""
-    conversation = Conversation(request)
-    described = {each.name: wording.first_line(each.description) for each in functions}
+    """Ask which functions fit. `none` names the prompt that says when none does."""
+    described = {listed.name: wording.first_line(listed.description) for listed in functions}
     names = list(described)
     if none:
-        described[_unused("none", described)] = none
+        described[_unused("none", described)] = default_prompt(f"json_schema/{none}")
     # Each function in the shape of an answer, so that a small model has only to copy its name.
     answers = ({"wants": text, "function": name} for name, text in described.items())
-    listing = "\n".join(["Functions:", *(json.dumps(each, ensure_ascii=False) for each in answers)])
+    listing = "\n".join(["Functions:", *(json.dumps(row, ensure_ascii=False) for row in answers)])
     messages = conversation.messages([listing, instructions], conversation.question())
     schema = _schema(function=list(described))
     if len(names) > 1:
@@ -104,15 +101,24 @@ async def choose(
     chosen = [answer["function"]] if answer.get("function") in names else []
     for name in answer["also"] if chosen and isinstance(answer.get("also"), list) else ():
         # A small model fills a list with functions that nobody asked for.
-        if name in names and names_another(name, chosen, conversation.prompt):
+        if name in names and _is_asked_for_too(name, chosen, conversation):
             chosen.append(name)
     wants = str(answer.get("wants", ""))
     if none and len(chosen) == 1 and chosen[0] != REQUEST_FUNCTIONS.name:
         [name] = chosen
-        is_clear = bears_out(name, conversation.prompt, wants)
+        mentioned = conversation.grounding.mentioned
+        is_clear = any(mentioned(name, conversation.prompt).values())
+        is_clear = is_clear or all(mentioned(name, wants).values())
         if not (is_clear or await _confirms(send, conversation, f"{name}. {described[name]}")):
             return Choice([], wants)
     return Choice(chosen, wants)
+
+
+def _is_asked_for_too(name: str, chosen: Sequence[str], conversation: Conversation) -> bool:
+    """Whether the message has a word of this name that those already chosen do not explain."""
+    said = conversation.grounding.mentioned(name, conversation.prompt)
+    explained = conversation.grounding.mentioned(name, " ".join(map(to_snake, chosen)))
+    return any(said[word] and not explained[word] for word in said)
 
 
 async def _confirms(send: Send, conversation: Conversation, function: str) -> bool:

@@ -8,6 +8,7 @@ from ..._base.jsonvalue import JsonObject, dumps
 from ..._data.content import text_of, to_openai
 from ..._data.histories import StoredHistory
 from ..exchange import Request
+from ..grounding import Grounding
 
 # Limits in characters. Together they leave room for the prompts in 4,096 tokens.
 _EARLIER_TURNS = 3000
@@ -28,8 +29,9 @@ class Conversation:
         executions: This turn's `execute` histories.
     """
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, grounding: Grounding) -> None:
+        self.request = request
+        self.grounding = grounding
         turns: list[list[StoredHistory]] = [[]]
         for history in request.histories:
             if history["type"] == "userMessage":
@@ -40,9 +42,7 @@ class Conversation:
         contents = [part for history in self.turn for part in history.get("contents", ())]
         self.prompt = text_of(contents)
         self.attachments = [part for part in contents if part["type"] != "text"]
-        self._notes = [
-            each["text"] for each in request.histories if each["type"] == "systemMessage"
-        ]
+        self._notes = [old["text"] for old in request.histories if old["type"] == "systemMessage"]
         self.executions = [history for history in self.turn if history["type"] == "execute"]
 
     def withdrawn(self) -> set[str]:
@@ -64,13 +64,15 @@ class Conversation:
         """The earlier turns, and the request with what has been done about it."""
         earlier = [line for turn in self.earlier for line in _lines(turn)]
         current = [f"Request: {self.prompt}", *(f"Done: {result}" for result in self.results())]
+        if self.request.follows_answer:
+            current += [f"Answer: {said['text']}" for said in self.turn if said["type"] in _ANSWERS]
         return "\n".join(["Earlier:", *earlier] if earlier else []), "\n".join(current)
 
     def sources(self) -> str:
         """The text that a value may come from: what the model is shown, less its own words."""
-        given = [each for turn in self.earlier for each in turn if each["type"] not in _ANSWERS]
-        errors = [feedback.text for feedback in self._request.feedback]
-        standing = [self._request.common, *self._notes]
+        given = [old for turn in self.earlier for old in turn if old["type"] not in _ANSWERS]
+        errors = [feedback.text for feedback in self.request.feedback]
+        standing = [self.request.common, *self._notes]
         return "\n".join([*standing, *_lines(given), self.prompt, *self.results(), *errors])
 
     def open_request(self) -> str:
@@ -79,8 +81,8 @@ class Conversation:
             lambda turn: not any(history["type"] in ("execute", "cancel") for history in turn),
             [] if self.withdrawn() else reversed(self.earlier),
         )
-        said = (each for turn in unserved for each in turn if each["type"] == "userMessage")
-        return "\n".join([*(text_of(each["contents"]) for each in said), self.prompt])
+        said = (old for turn in unserved for old in turn if old["type"] == "userMessage")
+        return "\n".join([*(text_of(message["contents"]) for message in said), self.prompt])
 
     def last_answer(self) -> str:
         return "".join(message["content"] for message in self.dialogue()[-1:])
@@ -89,7 +91,7 @@ class Conversation:
         """The earlier turns as chat messages, in the strict alternation that templates need."""
         messages = []
         for asked, *rest in filter(None, self.earlier):
-            said = [each["text"] for each in rest if each["type"] in _ANSWERS]
+            said = [answer["text"] for answer in rest if answer["type"] in _ANSWERS]
             if asked["type"] == "userMessage" and said:
                 messages += [
                     {"role": "user", "content": clip(text_of(asked["contents"]), _EARLIER_LINE)},
@@ -104,7 +106,7 @@ class Conversation:
 
     def messages(self, system: Sequence[str], user: Sequence[str]) -> list[JsonObject]:
         """A system message and a user message, with this turn's images and files."""
-        standing = [self._request.common, *system, *self._notes]
+        standing = [self.request.common, *system, *self._notes]
         text = {"type": "text", "text": "\n\n".join(filter(None, user))}
         return [
             {"role": "system", "content": "\n\n".join(filter(None, standing))},
@@ -152,5 +154,5 @@ def _latest(turns: Sequence[list[StoredHistory]]) -> list[list[StoredHistory]]:
         size += sum(map(len, _lines(turn)))
         if size > _EARLIER_TURNS:
             kept = kept[-2:]
-            size = sum(len(line) for each in kept for line in _lines(each))
+            size = sum(len(line) for recent in kept for line in _lines(recent))
     return kept

@@ -7,11 +7,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ..._base.jsonvalue import JsonObject
-from ..exchange import Request, Send, Tool
+from ..exchange import Send, Tool
 from .answers import ask_for_object, record
 from .conversation import Conversation
-from .form import Form
-from .grounding import hints_at, is_grounded
+from .form import Field, Form
 
 # A `call` prompt that names this field lets a capable model write "DE" for Germany. The default
 # prompt does not, since a small model lists its inventions there too.
@@ -27,27 +26,24 @@ class Draft:
     values: JsonObject
 
 
-async def fill(request: Request, send: Send, tools: Sequence[Tool]) -> list[Draft]:
+async def fill(conversation: Conversation, send: Send, tools: Sequence[Tool]) -> list[Draft]:
     """The calls to these functions, in the model's order. There is at least one."""
     blanks = {tool.name: Draft(tool, Form(tool.parameters), {}) for tool in tools}
     first = blanks[tools[0].name]
     if not any(blank.form.fields for blank in blanks.values()):
         return list(blanks.values())
-    conversation = Conversation(request)
-    messages = _messages(request, conversation, list(blanks.values()))
-    asked = conversation.open_request()
-    schema = _schema(list(blanks.values()), asked, may_derive=_DERIVED in request.instructions)
+    messages = _messages(conversation, list(blanks.values()))
+    schema = _schema(list(blanks.values()), conversation)
     drafts = [
         replace(blank, values=_given(filled, blank.form, conversation))
         for name, filled in _calls_in(await ask_for_object(send, messages, schema), first)
         if (blank := blanks.get(name))
     ]
-    return _without_padding(drafts, asked) or [first]
+    return _without_padding(drafts, conversation) or [first]
 
 
-def _messages(
-    request: Request, conversation: Conversation, blanks: Sequence[Draft]
-) -> list[JsonObject]:
+def _messages(conversation: Conversation, blanks: Sequence[Draft]) -> list[JsonObject]:
+    request = conversation.request
     today = datetime.now(ZoneInfo(request.timezone))
     system = [request.instructions, f"Today is {today:%A %Y-%m-%d}, UTC{today:%z}."]
     recap, asked = conversation.question()
@@ -60,18 +56,14 @@ def _messages(
     return conversation.messages(system, [recap, "\n".join(filter(None, map(str.strip, lines)))])
 
 
-def _schema(blanks: Sequence[Draft], asked: str, *, may_derive: bool) -> JsonObject:
+def _schema(blanks: Sequence[Draft], conversation: Conversation) -> JsonObject:
     definitions: JsonObject = {}
     kinds = []
     for blank in blanks:
-        # A small model skips optional fields, so it must answer those that the user touched on.
-        required = [
-            label
-            for label, field in blank.form.fields.items()
-            if field.required or hints_at(label, field.schema, asked)
-        ]
+        fields = blank.form.fields.items()
+        required = [label for label, field in fields if _is_due(label, field, conversation)]
         arguments = blank.form.schema(required, definitions)
-        if may_derive and blank.form.fields:
+        if _DERIVED in conversation.request.instructions and blank.form.fields:
             labels = {"enum": list(blank.form.fields)}
             arguments["properties"][_DERIVED] = {"type": "array", "items": labels}
         kinds.append(
@@ -81,12 +73,21 @@ def _schema(blanks: Sequence[Draft], asked: str, *, may_derive: bool) -> JsonObj
     return schema | {"$defs": definitions} if definitions else schema
 
 
+def _is_due(label: str, field: Field, conversation: Conversation) -> bool:
+    """A small model skips optional fields, so it must answer those that the user touched on."""
+    items, asked = field.schema.get("items"), conversation.open_request()
+    members = (items if isinstance(items, dict) else field.schema).get("enum", ())
+    names = [label, *(member for member in members if isinstance(member, str))]
+    mentioned = conversation.grounding.mentioned
+    return field.required or any(any(mentioned(name, asked).values()) for name in names)
+
+
 def _calls_in(answer: JsonObject, first: Draft) -> list[tuple[str, JsonObject]]:
     """A server that does not enforce the schema may give a bare form. It is for the first pick."""
     listed: Any = answer.get("calls")
     calls = []
-    for each in listed if isinstance(listed, list) else ():
-        match each:
+    for call in listed if isinstance(listed, list) else ():
+        match call:
             case {"name": str() as name, "arguments": dict() as filled}:
                 calls.append((name, filled))
     return calls or [(first.tool.name, answer)]
@@ -101,26 +102,27 @@ def _given(filled: JsonObject, form: Form, conversation: Conversation) -> JsonOb
         and (
             conversation.attachments
             or label in derived
-            or is_grounded(filled[label], field.schema, said)
+            or conversation.grounding.is_grounded(filled[label], field.schema, said)
         )
     }
 
 
-def _without_padding(drafts: Sequence[Draft], asked: str) -> list[Draft]:
+def _without_padding(drafts: Sequence[Draft], conversation: Conversation) -> list[Draft]:
     """A small model pads its list with repeats, and with the calls of earlier turns.
 
     So two calls of one function both stay only if each has a value of its own in what was asked.
     """
     kept: list[Draft] = []
     for draft in drafts:
-        rivals = [each for each in kept if each.tool is draft.tool]
-        if all(_adds_to(draft, rival, asked) for rival in rivals):
-            outdone = [rival for rival in rivals if not _adds_to(rival, draft, asked)]
-            kept = [*(each for each in kept if each not in outdone), draft]
+        rivals = [rival for rival in kept if rival.tool is draft.tool]
+        if all(_adds_to(draft, rival, conversation) for rival in rivals):
+            outdone = [rival for rival in rivals if not _adds_to(rival, draft, conversation)]
+            kept = [*(other for other in kept if other not in outdone), draft]
     return kept
 
 
-def _adds_to(draft: Draft, other: Draft, asked: str) -> bool:
+def _adds_to(draft: Draft, other: Draft, conversation: Conversation) -> bool:
+    asked, is_grounded = conversation.open_request(), conversation.grounding.is_grounded
     schemas = {label: field.schema for label, field in draft.form.fields.items()}
     return any(
         value != other.values.get(label, schemas[label].get("default"))

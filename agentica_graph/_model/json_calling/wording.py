@@ -6,35 +6,37 @@ from pydantic.alias_generators import to_snake
 
 from ..._base.jsonvalue import dumps
 from ..._data.histories import StoredHistory
-from ..exchange import Reply, Request, Send, Tool
+from ...prompts import default_prompt
+from ..exchange import Reply, Send, Tool
 from ..internal_tools import INTERNAL_NAMES
 from .conversation import Conversation, clip, result_of
 from .form import Form
 
-_REPORT = "Answer the request in a sentence or two, using only the results."
-_CHAT = "Reply in a sentence or two. You have called no function for this message."
 _MOST_ABILITIES = 20
 _LONGEST_DETAIL = 500
 
 
-async def answer(request: Request, send: Send, instructions: str = "") -> Reply:
+async def answer(conversation: Conversation, send: Send, instructions: str = "") -> Reply:
     """Report this turn's results, or just talk when there are none."""
-    conversation = Conversation(request)
+    if conversation.request.follows_answer:
+        return await send(conversation.messages([instructions], conversation.question()))
     if not conversation.executions:
-        return await _chat(request, conversation, send, instructions or _CHAT)
+        return await _chat(conversation, send, instructions or default_prompt("json_schema/chat"))
     if not all(execution.get("success", True) for execution in conversation.executions):
         # A small model reports failures as successes, so it is not asked.
         return Reply(text="\n".join(map(_outcome, conversation.executions)), finish_reason="stop")
     results = (f"Result: {result}" for result in conversation.results())
     question = "\n".join([f"Request: {conversation.prompt}", *results])
-    return await send(conversation.messages([instructions or _REPORT], [question]))
+    instructions = instructions or default_prompt("json_schema/report")
+    return await send(conversation.messages([instructions], [question]))
 
 
 def ask_for_values(tool: Tool, form: Form, labels: Sequence[str]) -> str:
-    lines = [f"To {spoken(tool.name)}, I need to know more."]
+    lines = [default_prompt("json_schema/lacks_values").replace("$task", spoken(tool.name))]
     for label in labels:
         meaning = first_line(form.fields[label].schema.get("description", ""))
-        lines.append(f"What is the {spoken(label)}?" + (f" ({meaning})" if meaning else ""))
+        question = default_prompt("json_schema/ask_value").replace("$value", spoken(label))
+        lines.append(f"{question} ({meaning})" if meaning else question)
     return " ".join(lines)
 
 
@@ -46,13 +48,12 @@ def first_line(description: str) -> str:
     return description.strip().partition("\n")[0]
 
 
-async def _chat(
-    request: Request, conversation: Conversation, send: Send, instructions: str
-) -> Reply:
-    functions = [
-        each for each in request.listed or request.tools if each.name not in INTERNAL_NAMES
+async def _chat(conversation: Conversation, send: Send, instructions: str) -> Reply:
+    abilities = [
+        f"- {first_line(function.description) or spoken(function.name)}"
+        for function in conversation.request.listed or conversation.request.tools
+        if function.name not in INTERNAL_NAMES
     ]
-    abilities = [f"- {first_line(each.description) or spoken(each.name)}" for each in functions]
     system = [instructions]
     if 0 < len(abilities) <= _MOST_ABILITIES:
         system.insert(0, "\n".join(["When asked to, you can:", *abilities]))

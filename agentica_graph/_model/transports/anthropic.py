@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
-from ..manner import Manner
+from ..quirks import ServerQuirks
 from .through_langchain import LangChainTransport
 
 
 class AnthropicTransport(LangChainTransport):
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (*IMAGES, IMAGE_URL, PDF, UPLOADED)
 
     def _call_options(self, options: JsonObject) -> JsonObject:

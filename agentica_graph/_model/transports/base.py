@@ -6,8 +6,8 @@ from typing import Any
 from ..._base.jsonvalue import JsonObject
 from ..attachments import ANYTHING
 from ..bound_reasoning import BOUND_TO
-from ..manner import Manner
 from ..models import secrets_of
+from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 
 # Fields of a past message that are of our making, and go to no provider as they are.
@@ -31,19 +31,19 @@ class Transport:
         """False for a model that was given a client of the user's own making."""
         return True
 
-    def adapted(self, manner: Manner) -> Manner:
-        """The manner that this provider is known to need."""
-        return manner
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+        """The quirks that this provider is known to need."""
+        return quirks
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         """The kinds of attachment that its protocol carries."""
         return ANYTHING
 
-    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         """The request as listeners see it."""
-        return {**request, "stream": manner.stream and not self._is_streaming_off(request)}
+        return {**request, "stream": quirks.stream and not self._is_streaming_off(request)}
 
-    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         """Send it. A failure is a `ProviderError`."""
         raise NotImplementedError
 

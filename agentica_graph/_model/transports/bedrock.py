@@ -14,7 +14,7 @@ from langchain_core.runnables import Runnable
 
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGES, PDF, WORD_AND_EXCEL
-from ..manner import Manner, binds_reasoning
+from ..quirks import ServerQuirks, binds_reasoning
 from ..wrappers import Unwrapped
 from .through_langchain import LangChainTransport
 
@@ -32,22 +32,22 @@ class BedrockTransport(LangChainTransport):
             events = self._model.client.meta.events
             events.register("before-sign.bedrock-runtime", _add_options, unique_id=__name__)
 
-    def adapted(self, manner: Manner) -> Manner:
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         # Behind an inference profile, only this names the model.
-        is_bound = manner.binds_reasoning or binds_reasoning(self._model.base_model_id or "")
-        return replace(manner, calls_need_tools=True, binds_reasoning=is_bound)
+        is_bound = quirks.binds_reasoning or binds_reasoning(self._model.base_model_id or "")
+        return replace(quirks, calls_need_tools=True, binds_reasoning=is_bound)
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (*IMAGES, PDF, *WORD_AND_EXCEL)
 
     def retries_itself(self, started: bool) -> bool:
         return not started and self._model.max_retries != 0
 
-    async def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    async def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         before = _options.get()
         _options.set(self._options)
         try:
-            async with aclosing(super().chunks(body, manner)) as chunks:
+            async with aclosing(super().chunks(body, quirks)) as chunks:
                 async for chunk in chunks:
                     yield chunk
         finally:
@@ -61,7 +61,7 @@ class BedrockTransport(LangChainTransport):
         return {_RENAMED.get(k, k): v for k, v in options.items() if k not in _NOT_FOR_CONVERSE}
 
     def _with_tools(
-        self, model: BaseChatModel, tools: Sequence[JsonObject], manner: Manner, **choice: Any
+        self, model: BaseChatModel, tools: Sequence[JsonObject], quirks: ServerQuirks, **choice: Any
     ) -> Runnable[Any, AIMessage]:
         choice.pop("parallel_tool_calls", None)
         # In any other form, the client rewrites the names under `$defs`, but not the references.

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
-from ..manner import Manner
+from ..quirks import ServerQuirks
 from .base import OUR_FIELDS, reasoning_of_format_1
 from .direct import Reported
 
@@ -24,9 +24,9 @@ def written(message: JsonObject, reasoning_key: str = "reasoning_content") -> Js
     return sent
 
 
-def ask_for_usage(body: JsonObject, manner: Manner, model: Any) -> None:
+def ask_for_usage(body: JsonObject, quirks: ServerQuirks, model: Any) -> None:
     """A stream reports none unless it is asked to."""
-    if not (body.get("stream") and manner.stream_usage):
+    if not (body.get("stream") and quirks.stream_usage):
         body.pop("stream_options", None)
     elif getattr(model, "stream_usage", False) is not False:
         body.setdefault("stream_options", {"include_usage": True})

@@ -12,8 +12,8 @@ from pydantic_core import to_json
 
 from ..._base.jsonvalue import JsonObject
 from ..assembly import END
-from ..manner import Manner
 from ..models import name_of
+from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .base import Transport
 from .callbacks import reported
@@ -45,11 +45,11 @@ class DirectTransport(Transport):
         self._parameters = {k: v for k, v in given.options.items() if k not in _NOT_IN_THE_BODY}
         self._extra_body: Mapping[str, Any] = given.options.get("extra_body", {})
 
-    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         name = body.get("model") or name_of(self._model)
-        return reported(self._given, self.traced_as, name, body, self._receive(body, manner))
+        return reported(self._given, self.traced_as, name, body, self._receive(body, quirks))
 
-    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
         """The path, what to post to it, and the reader of its reply."""
         raise NotImplementedError
 
@@ -72,10 +72,10 @@ class DirectTransport(Transport):
     def _keys(self) -> list[str]:
         return self._secrets
 
-    async def _receive(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    async def _receive(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         if self._model.rate_limiter:
             await self._model.rate_limiter.aacquire()
-        path, sent, read = self._exchange(body, manner)
+        path, sent, read = self._exchange(body, quirks)
         try:
             async with self._opened(path, sent) as response:
                 async for chunks in chunks_in(response, read):

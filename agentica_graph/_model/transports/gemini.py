@@ -13,7 +13,7 @@ from langchain_core.runnables import Runnable
 from ..._base.errors import ConfigurationError
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, PDF, UPLOADED
-from ..manner import Manner
+from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .through_langchain import LangChainTransport
 
@@ -29,20 +29,20 @@ class GeminiTransport(LangChainTransport):
         if "extra_query" in given.options:
             raise ConfigurationError("Google's client cannot send `extra_query`. Leave it out.")
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         images = ("image/png", "image/jpeg", "image/webp", "image/heic", "image/heif")
         return (*images, IMAGE_URL, PDF, UPLOADED, "audio/*", "video/*")
 
     def retries_itself(self, started: bool) -> bool:
         return False
 
-    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         calls = (call for message in body["messages"] for call in message.get("tool_calls", ()))
         ids = [None if _MADE_UP_BY_LANGCHAIN.match(call["id"]) else call["id"] for call in calls]
         model = self._model
         if any(ids) and not model.use_interactions_api:
             model = model.model_copy(update={"client": _WithCallIds(model.client, ids)})
-        return self._chunks(model, body, manner)
+        return self._chunks(model, body, quirks)
 
     def _call_options(self, options: JsonObject) -> JsonObject:
         if http := {
@@ -53,19 +53,19 @@ class GeminiTransport(LangChainTransport):
         return {"max_retries": 1, **{_RENAMED.get(key, key): options[key] for key in options}}
 
     def _with_tools(
-        self, model: BaseChatModel, tools: Sequence[JsonObject], manner: Manner, **choice: Any
+        self, model: BaseChatModel, tools: Sequence[JsonObject], quirks: ServerQuirks, **choice: Any
     ) -> Runnable[Any, AIMessage]:
         """`bind_tools` would make every nested key required, and lose what may be null."""
-        declared = [_declaration(tool["function"], manner) for tool in tools]
+        declared = [_declaration(tool["function"], quirks) for tool in tools]
         choice.pop("parallel_tool_calls", None)
         return model.bind(tools=[types.Tool(function_declarations=declared)], **choice)
 
 
-def _declaration(function: JsonObject, manner: Manner) -> types.FunctionDeclaration:
+def _declaration(function: JsonObject, quirks: ServerQuirks) -> types.FunctionDeclaration:
     schema = function["parameters"]
     declared = {"name": function["name"], "description": function["description"] or None}
     if schema.get("properties"):
-        declared["parameters" if manner.dialect == "gemini" else "parameters_json_schema"] = schema
+        declared["parameters" if quirks.dialect == "gemini" else "parameters_json_schema"] = schema
     return types.FunctionDeclaration.model_validate(declared)
 
 

@@ -13,8 +13,8 @@ import ollama
 
 from ..._base.jsonvalue import JsonObject, dumps
 from ..attachments import IMAGES
-from ..manner import Manner
 from ..models import secret_values
+from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .base import ONLY_WITH_TOOLS, chunk_of, fragment_of, reasoning_of_format_1, usage_of
 from .connections import borrowed_client
@@ -54,13 +54,13 @@ class OllamaTransport(DirectTransport):
         given_options = {**own, **self._parameters.pop("options", {}), **self._parameters}
         self._settings = {_RENAMED.get(k, k): v for k, v in given_options.items() if v is not None}
 
-    def adapted(self, manner: Manner) -> Manner:
-        return replace(manner, dialect="ollama")
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+        return replace(quirks, dialect="ollama")
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return IMAGES
 
-    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
         sent = {key: value for key, value in self._settings.items() if key in _BESIDE_OPTIONS}
         options = {k: v for k, v in self._settings.items() if k not in _NOT_OPTIONS}
         sent |= {"options": options, "stream": body["stream"]}

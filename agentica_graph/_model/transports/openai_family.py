@@ -12,8 +12,8 @@ import httpx2
 from ..._base.concurrency import belongs_to_this_loop, call_function
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF
-from ..manner import Manner, is_openai_model, needs_responses
 from ..models import name_of
+from ..quirks import ServerQuirks, is_openai_model, needs_responses
 from ..wrappers import Unwrapped
 from . import chat_completions, responses
 from .base import applicable, without_disabled
@@ -25,20 +25,20 @@ _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _NOT_SETTINGS = ("_type", "model_name", "azure_deployment", "extra_body", *_SDK_OPTIONS)
 
 
-def responses_defaults(manner: Manner) -> JsonObject:
+def responses_defaults(quirks: ServerQuirks) -> JsonObject:
     """Chat Completions keeps no copy of a conversation, so neither does our own move from it."""
-    reasoning = {"include": ["reasoning.encrypted_content"]} if manner.sends_reasoning else {}
-    return {"store": False, **reasoning} if manner.may_switch_api else {}
+    reasoning = {"include": ["reasoning.encrypted_content"]} if quirks.sends_reasoning else {}
+    return {"store": False, **reasoning} if quirks.may_switch_api else {}
 
 
-def with_api_chosen(manner: Manner, model: Any, settings: Mapping[str, Any]) -> Manner:
+def with_api_chosen(quirks: ServerQuirks, model: Any, settings: Mapping[str, Any]) -> ServerQuirks:
     """The user's choice between OpenAI's two APIs, or else the one that the model needs."""
     if model.use_responses_api is not None:
-        return replace(manner, responses=model.use_responses_api)
+        return replace(quirks, responses=model.use_responses_api)
     name = settings.get("model") or name_of(model)
     is_needed = needs_responses(name, settings.get("reasoning_effort"))
     is_implied = not responses.OWN_PARAMETERS.isdisjoint(settings)
-    return replace(manner, responses=is_needed or is_implied, may_switch_api=not is_implied)
+    return replace(quirks, responses=is_needed or is_implied, may_switch_api=not is_implied)
 
 
 class _ChatCompletions(DirectTransport):
@@ -56,14 +56,14 @@ class _ChatCompletions(DirectTransport):
         }
         self._extra_body = {**(settings.get("extra_body") or {}), **self._extra_body}
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return chat_completions.ATTACHMENTS
 
-    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
+    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         body = applicable({**self._settings, **self._extra_body}, request)
-        body |= super().body(request, manner)
+        body |= super().body(request, quirks)
         body["messages"] = list(map(self._written, body["messages"]))
-        chat_completions.ask_for_usage(body, manner, self._model)
+        chat_completions.ask_for_usage(body, quirks, self._model)
         return without_disabled(body, self._model)
 
     def _token_limit(self, given_as: str) -> str:
@@ -77,7 +77,7 @@ class _ChatCompletions(DirectTransport):
     def _written(self, message: JsonObject) -> JsonObject:
         return chat_completions.written(message)
 
-    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
+    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
         return "/chat/completions", body, chat_completions.read
 
 
@@ -124,28 +124,28 @@ class OpenAITransport(_OnOpenAISdk):
         # OpenAI's models refuse the older name, and some other servers know no other.
         return "max_completion_tokens" if is_openai_model(name_of(self._model)) else given_as
 
-    def adapted(self, manner: Manner) -> Manner:
-        return with_api_chosen(manner, self._model, self._settings)
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+        return with_api_chosen(quirks, self._model, self._settings)
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (
-            responses.attachments(self._model) if manner.responses else super().attachments(manner)
+            responses.attachments(self._model) if quirks.responses else super().attachments(quirks)
         )
 
-    def body(self, request: JsonObject, manner: Manner) -> JsonObject:
-        if manner.responses:
-            return DirectTransport.body(self, request, manner)
-        return super().body(request, manner)
+    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
+        if quirks.responses:
+            return DirectTransport.body(self, request, quirks)
+        return super().body(request, quirks)
 
     def _written(self, message: JsonObject) -> JsonObject:
         if message["role"] == "system" and re.match(r"o\d", self._model.model_name or ""):
             return {**message, "role": "developer"}
         return super()._written(message)
 
-    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
-        if not manner.responses:
-            return super()._exchange(body, manner)
-        defaults = responses_defaults(manner)
+    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
+        if not quirks.responses:
+            return super()._exchange(body, quirks)
+        defaults = responses_defaults(quirks)
         settings = without_disabled(applicable({**defaults, **self._settings}, body), self._model)
         sent = responses.written(body, settings) | dict(self._extra_body)
         return "/responses", sent, responses.Reader()
@@ -157,15 +157,15 @@ class AzureTransport(OpenAITransport):
     def _token_limit(self, given_as: str) -> str:
         return "max_completion_tokens"
 
-    def adapted(self, manner: Manner) -> Manner:
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         # A deployment may be named after anything, and its API version may lack strict mode.
-        dialect = manner.dialect if self._model.model_name else "plain"
-        return super().adapted(replace(manner, dialect=dialect))
+        dialect = quirks.dialect if self._model.model_name else "plain"
+        return super().adapted(replace(quirks, dialect=dialect))
 
-    def _exchange(self, body: JsonObject, manner: Manner) -> tuple[str, JsonObject, Reader]:
-        path, sent, read = super()._exchange(body, manner)
+    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
+        path, sent, read = super()._exchange(body, quirks)
         deployment = self._model.deployment_name or sent.get("model")
-        if manner.responses:
+        if quirks.responses:
             return path, {**sent, "model": deployment}, read
         if deployment and "/deployments" not in self._model.root_async_client.base_url.path:
             path = f"/deployments/{quote(deployment, safe='')}{path}"
@@ -175,10 +175,10 @@ class AzureTransport(OpenAITransport):
 class DeepSeekTransport(_OnOpenAISdk):
     traced_as = "deepseek"
 
-    def adapted(self, manner: Manner) -> Manner:
-        return replace(manner, blank_reasoning=True)
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+        return replace(quirks, blank_reasoning=True)
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (*IMAGES, IMAGE_URL)
 
 
@@ -194,7 +194,7 @@ class GroqTransport(_ChatCompletions):
     def retries_itself(self, started: bool) -> bool:
         return not started and bool(self._model.max_retries)
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (*IMAGES, IMAGE_URL)
 
     def _own_settings(self) -> JsonObject:
@@ -233,10 +233,10 @@ class MistralTransport(_ChatCompletions):
         if "seed" in self._settings:
             self._settings["random_seed"] = self._settings.pop("seed")
 
-    def adapted(self, manner: Manner) -> Manner:
-        return replace(manner, short_ids=True)
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+        return replace(quirks, short_ids=True)
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (*IMAGES, IMAGE_URL, PDF, "audio/wav", "audio/mp3")
 
     def _own_settings(self) -> JsonObject:

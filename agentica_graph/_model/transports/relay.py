@@ -20,7 +20,7 @@ from ..._schema.parsing import UnreadableArguments, parse_arguments
 from ..assembly import END, Assembly, completion_of
 from ..exchange import Reply, ToolCall
 from ..failures import ProviderError
-from ..manner import Manner
+from ..quirks import ServerQuirks
 from . import chat_completions, responses
 from .base import chunk_of, fragment_of, without_disabled
 from .connections import client_of_openai_model, forwarded, passed_on
@@ -37,14 +37,14 @@ class RelayedTransport(LangChainTransport):
         sdk = model.root_async_client
         return isinstance(sdk, openai.AsyncOpenAI) and model.async_client is sdk.chat.completions
 
-    def adapted(self, manner: Manner) -> Manner:
+    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         if not isinstance(self._model, ChatOpenAI | AzureChatOpenAI):
-            return manner
-        return with_api_chosen(manner, self._model, {**self._model.asdict(), **self._options})
+            return quirks
+        return with_api_chosen(quirks, self._model, {**self._model.asdict(), **self._options})
 
-    def attachments(self, manner: Manner) -> Collection[str]:
+    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return (
-            responses.attachments(self._model) if manner.responses else chat_completions.ATTACHMENTS
+            responses.attachments(self._model) if quirks.responses else chat_completions.ATTACHMENTS
         )
 
     def retries_itself(self, started: bool) -> bool:
@@ -58,12 +58,12 @@ class RelayedTransport(LangChainTransport):
             options["max_completion_tokens"] = options.pop("max_tokens")
         return options
 
-    async def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
+    async def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         as_read = Assembly()
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(client_of_openai_model(self._model))
-            relay = _Relay(client, stack, body, manner, self._model)
-            chunks = self._chunks(self._model_behind(relay, manner), body, manner)
+            relay = _Relay(client, stack, body, quirks, self._model)
+            chunks = self._chunks(self._model_behind(relay, quirks), body, quirks)
             try:
                 async for chunk in await stack.enter_async_context(aclosing(chunks)):
                     yield chunk_of(content=as_read.add(chunk)) if relay.received else chunk
@@ -74,13 +74,13 @@ class RelayedTransport(LangChainTransport):
             for chunk in relay.all_but_words(as_read.reply()):
                 yield chunk
 
-    def _model_behind(self, relay: "_Relay", manner: Manner) -> Any:
+    def _model_behind(self, relay: "_Relay", quirks: ServerQuirks) -> Any:
         through = httpx2.AsyncClient(transport=relay)
         sdk = self._model.root_async_client.with_options(http_client=through, max_retries=0)
         changes = {"root_async_client": sdk, "async_client": sdk.chat.completions}
         changes["stream_chunk_timeout"] = None  # the vendor's own applies
-        if manner.may_switch_api:
-            changes["use_responses_api"] = manner.responses
+        if quirks.may_switch_api:
+            changes["use_responses_api"] = quirks.responses
         return self._model.model_copy(update=changes)
 
 
@@ -92,12 +92,12 @@ class _Relay(httpx2.AsyncBaseTransport):
     """
 
     def __init__(
-        self, client: Any, stack: AsyncExitStack, body: JsonObject, manner: Manner, model: Any
+        self, client: Any, stack: AsyncExitStack, body: JsonObject, quirks: ServerQuirks, model: Any
     ) -> None:
         self.received: list[JsonObject] = []
         self._calls: list[ToolCall] = []
         self._client, self._stack = client, stack
-        self._body, self._manner, self._model = body, manner, model
+        self._body, self._quirks, self._model = body, quirks, model
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         is_chat = request.url.path.endswith("/chat/completions")
@@ -105,7 +105,7 @@ class _Relay(httpx2.AsyncBaseTransport):
         if is_chat:
             content = to_json(body := self._completed(json.loads(content)))
         elif request.url.path.endswith("/responses"):
-            content = to_json({**responses_defaults(self._manner), **json.loads(content)})
+            content = to_json({**responses_defaults(self._quirks), **json.loads(content)})
         response = await self._client.send(forwarded(self._client, request, content), stream=True)
         self._stack.push_async_callback(response.aclose)
         if not (is_chat and response.is_success):
@@ -134,7 +134,7 @@ class _Relay(httpx2.AsyncBaseTransport):
 
     def _completed(self, body: JsonObject) -> JsonObject:
         """The request, with the provider's own fields back on its past messages."""
-        chat_completions.ask_for_usage(body, self._manner, self._model)
+        chat_completions.ask_for_usage(body, self._quirks, self._model)
         ours, theirs = (
             [message for message in each["messages"] if message["role"] == "assistant"]
             for each in (self._body, body)

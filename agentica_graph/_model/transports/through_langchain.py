@@ -16,7 +16,7 @@ from ..._base.concurrency import belongs_to_this_loop, iterate_in_thread
 from ..._base.jsonvalue import JsonObject, dumps
 from ..endings import FINISHED, MALFORMED_CALL, ending_of
 from ..failures import ProviderError
-from ..manner import Manner
+from ..quirks import ServerQuirks
 from .base import ONLY_WITH_TOOLS, Transport, applicable, chunk_of, fragment_of, usage_of
 from .client_errors import raise_failure
 from .langchain_messages import refusal_in, stored_form, to_message
@@ -32,15 +32,15 @@ class LangChainTransport(Transport):
     def retries_itself(self, started: bool) -> bool:
         return not started and bool(getattr(self._model, "max_retries", None))
 
-    def chunks(self, body: JsonObject, manner: Manner) -> AsyncGenerator[JsonObject]:
-        return self._chunks(self._model, body, manner)
+    def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
+        return self._chunks(self._model, body, quirks)
 
     def _call_options(self, options: JsonObject) -> JsonObject:
         """The vendor's options, under the client's names for them."""
         return options
 
     def _with_tools(
-        self, model: BaseChatModel, tools: Sequence[JsonObject], manner: Manner, **choice: Any
+        self, model: BaseChatModel, tools: Sequence[JsonObject], quirks: ServerQuirks, **choice: Any
     ) -> Runnable[Any, AIMessage]:
         return model.bind_tools(tools, **choice)
 
@@ -52,13 +52,13 @@ class LangChainTransport(Transport):
         return _has_sync_twin(self._model) and not belongs_to_this_loop(self._model)
 
     async def _chunks(
-        self, model: BaseChatModel, body: JsonObject, manner: Manner
+        self, model: BaseChatModel, body: JsonObject, quirks: ServerQuirks
     ) -> AsyncGenerator[JsonObject]:
         usage: UsageMetadata | None = None
         about: JsonObject = {}
         received: list[AIMessage] = []
         try:
-            async with aclosing(self._stream(model, body, manner)) as messages:
+            async with aclosing(self._stream(model, body, quirks)) as messages:
                 async for message in messages:
                     if message.usage_metadata:
                         usage = add_usage(usage, message.usage_metadata)
@@ -85,7 +85,7 @@ class LangChainTransport(Transport):
         )
 
     def _stream(
-        self, chat: BaseChatModel, body: JsonObject, manner: Manner
+        self, chat: BaseChatModel, body: JsonObject, quirks: ServerQuirks
     ) -> AsyncGenerator[AIMessage]:
         options = applicable(self._options, body)
         options |= {key: body[key] for key in body if key == "response_format"}
@@ -94,7 +94,7 @@ class LangChainTransport(Transport):
         if chat.output_version == "v1":  # its blocks lack some of what the provider sent
             changes["output_version"] = None
         chat = chat.model_copy(update=changes) if changes else chat
-        model = self._with_tools(chat, body["tools"], manner, **choice) if "tools" in body else chat
+        model = self._with_tools(chat, body["tools"], quirks, **choice) if "tools" in body else chat
         config = merge_configs(self._given.run_config(), {"tags": [TAG_NOSTREAM]})
         messages, options = self._messages(body["messages"]), self._call_options(options)
         if self._needs_its_sync_client():

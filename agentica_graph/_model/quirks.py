@@ -9,7 +9,7 @@ from .exchange import Tool
 
 
 @dataclass(frozen=True, kw_only=True)
-class Manner:
+class ServerQuirks:
     """Everything that shapes a request to suit its server.
 
     Attributes:
