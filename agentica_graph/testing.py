@@ -104,7 +104,7 @@ class ScriptedRequest:
     @property
     def results(self) -> list[Any]:
         """The tool results, oldest first, decoded where they are JSON."""
-        return [_decoded(each["content"]) for each in self.messages if each["role"] == "tool"]
+        return [_decoded(sent["content"]) for sent in self.messages if sent["role"] == "tool"]
 
 
 Script = ScriptedReply | Exception | Callable[[ScriptedRequest], ScriptedReply]

@@ -82,7 +82,7 @@ def feedback_on(attempts: Sequence[Attempt], *, has_siblings: bool = False) -> l
     """What the model is told about each failed attempt. Only the last has advice."""
     feedback, seen = [], set[tuple[str, str]]()
     for attempt in attempts:
-        mistakes = {(each["path"], each["expected"]) for each in attempt["errors"]}
+        mistakes = {(error["path"], error["expected"]) for error in attempt["errors"]}
         mistakes = mistakes or {("", attempt["message"])}
         lines = [attempt["message"], *_error_lines(attempt["errors"], seen)]
         if attempt["error"] == "JsonParseError":

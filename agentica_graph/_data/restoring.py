@@ -37,7 +37,7 @@ def restore(saved: SavedHistories) -> State:
                 f"Saved history {place} cannot be read: {_cause(error)}. "
                 "Pass the list of what each history's `to_json()` gave."
             ) from None
-    ready = any(each["type"] in ("select", "execute") or each.get("ready") for each in histories)
+    ready = any(old["type"] in ("select", "execute") or old.get("ready") for old in histories)
     return {"histories": histories, "stack": stack_after(histories), "ready": ready}
 
 
@@ -67,7 +67,7 @@ def _upgraded(entry: Mapping[str, Any]) -> Iterator[dict[Any, Any]]:
         case {"type": "userMessage", "contents": contents} as history:
             yield {**history, "contents": to_contents(contents)}
         case {"selections": selections, **rest}:
-            yield from ({**rest, "selection": _selection(each)} for each in selections)
+            yield from ({**rest, "selection": _selection(old)} for old in selections)
         case {"type": "execute"} as history:
             yield _execute(history)
         case history:
@@ -106,11 +106,11 @@ def _identified(history: JsonObject, place: int, taken: set[str]) -> StoredHisto
 def _checked(history: StoredHistory, executes: dict[str, StoredHistory]) -> StoredHistory:
     if history["type"] == "describe":
         full = [
-            executes[each] if isinstance(each, str) else _identified(_execute(each), 0, set())
-            for each in history["executes"]
+            executes[done] if isinstance(done, str) else _identified(_execute(done), 0, set())
+            for done in history["executes"]
         ]
         typed([{**history, "executes": full}])
-        stored = [each["id"] if executes.get(each["id"]) == each else each for each in full]
+        stored = [done["id"] if executes.get(done["id"]) == done else done for done in full]
         return {**history, "executes": stored}
     typed([history])
     if history["type"] == "execute":

@@ -52,7 +52,7 @@ def replay(request: Request, quirks: ServerQuirks) -> list[JsonObject]:
     if request.follows_answer:
         transcript.add_user(default_prompt("after_answer"))
     messages = transcript.messages
-    latest = next((each for each in reversed(messages) if each["role"] == "user"), None)
+    latest = next((message for message in reversed(messages) if message["role"] == "user"), None)
     if latest and request.note:
         latest["content"] = _joined(latest["content"], f"[{request.note}]")
     for refused in request.feedback:
@@ -91,18 +91,18 @@ class _Transcript:
 
     def add_calls(self, answered: Sequence[Feedback]) -> None:
         """One assistant message with its calls, and exactly one result for each."""
-        assistant = next((each.assistant for each in answered if each.assistant), None)
+        assistant = next((result.assistant for result in answered if result.assistant), None)
         is_signed = self._own(assistant) or self._own(answered[0].call.vendor_fields)
         if not self._takes_calls or (self._quirks.signed_calls and not is_signed):
             self.add_user("\n".join(map(_as_text, answered)))
             return
         self.add_assistant("", assistant)
         calls = self.messages[-1]["tool_calls"] = []
-        for each in answered:
-            call_id, own = self._unique_id(each.call.id), self._own(each.call.vendor_fields)
-            function = {"name": each.call.name, "arguments": each.call.arguments}
+        for result in answered:
+            call_id, own = self._unique_id(result.call.id), self._own(result.call.vendor_fields)
+            function = {"name": result.call.name, "arguments": result.call.arguments}
             calls.append({**own, "id": call_id, "type": "function", "function": function})
-            self.messages.append({"role": "tool", "tool_call_id": call_id, "content": each.text})
+            self.messages.append({"role": "tool", "tool_call_id": call_id, "content": result.text})
 
     @property
     def _last_role(self) -> str | None:
@@ -137,7 +137,7 @@ def _joined(first: Any, second: Any) -> Any:
     if isinstance(first, str) and isinstance(second, str):
         return f"{first}\n\n{second}"
     parts = ([{"type": "text", "text": e}] if isinstance(e, str) else e for e in (first, second))
-    return [part for each in parts for part in each]
+    return [part for content in parts for part in content]
 
 
 @lru_cache(maxsize=4096)

@@ -56,7 +56,7 @@ class ShopServer(ThreadingHTTPServer):
                 try:
                     return operation(**dict(parse_qsl(url.query)) | _fields(body) | in_path)
                 except ValidationError as error:
-                    problems = (f"{each['loc'][0]}: {each['msg']}." for each in error.errors())
+                    problems = (f"{issue['loc'][0]}: {issue['msg']}." for issue in error.errors())
                     raise Refusal(HTTPStatus.BAD_REQUEST, " ".join(problems)) from error
         raise Refusal(HTTPStatus.NOT_FOUND, f"There is no {method} {url.path}.")
 

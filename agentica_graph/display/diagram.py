@@ -94,7 +94,7 @@ def diagram_of(graph: Pregel[Any, Any, Any, Any], *, xray: bool) -> Diagram:
 
 def printable(text: str) -> str:
     """One line with no control characters, which XML forbids and terminals obey."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def _node(key: str, label: Label | None) -> Node:

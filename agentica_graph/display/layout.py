@@ -77,7 +77,7 @@ class _Lane:
 
 def text_width(text: str, size: float) -> float:
     """A generous estimate, since the viewer chooses the font."""
-    return size * sum(1 if east_asian_width(each) in "WF" else 0.56 for each in text)
+    return size * sum(1 if east_asian_width(char) in "WF" else 0.56 for char in text)
 
 
 def lay_out(diagram: Diagram, *, captions: bool, nested: bool = False) -> Scene:
@@ -183,7 +183,9 @@ class _Layout:
     def _join(self, edge: Edge) -> None:
         source, target = self.boxes[edge.source], self.boxes[edge.target]
         if edge.target in self.hosts:
-            words = [each.label for each in self.edges if edge.target in (each.source, each.target)]
+            words = [
+                other.label for other in self.edges if edge.target in (other.source, other.target)
+            ]
             gap = max(text_width(word, SMALL_SIZE) for word in words) + 2 * _PADDING
             target.move(source.right + gap - target.left)
             target.top = source.middle - target.height / 2
@@ -192,7 +194,7 @@ class _Layout:
             middle = source.right + gap / 2
             line = Line(edge, [(source.right, y), (target.left, y)], (middle, y - 5), "middle")
             self.lines.append(line)
-            (back,) = (each for each in self.edges if each.source == edge.target)
+            (back,) = (other for other in self.edges if other.source == edge.target)
             points = [(target.left, y + 14), (source.right, y + 14)]
             self.lines.append(Line(back, points, (middle, y + 27), "middle"))
         elif edge.source not in self.hosts:
@@ -233,7 +235,7 @@ class _Layout:
             if shares_word:
                 line.label_at, line.anchor = None if place else (x + 7, box.top - 14), "start"
             self.lines.append(line)
-        (edge,) = (each for each in self.edges if each.source == lane.target)
+        (edge,) = (other for other in self.edges if other.source == lane.target)
         self.lines.append(Line(edge, [(box.left, end.middle), (end.right, end.middle)]))
 
 
@@ -256,14 +258,14 @@ def _host(diagram: Diagram, key: str) -> str | None:
     if len(own) != 2 or (own[0].source, own[0].target) != (own[1].target, own[1].source):
         return None
     host = own[0].source if own[0].target == key else own[0].target
-    order = [each for each in diagram.nodes if each != key]
+    order = [other for other in diagram.nodes if other != key]
     before, after = order[order.index(host) - 1], order[order.index(host) + 1 :][:1]
     others = {
         (edge.source, edge.target)
         for edge in diagram.edges
         if edge not in own and host in (edge.source, edge.target)
     }
-    is_simple = others == {(before, host), *((host, each) for each in after)}
+    is_simple = others == {(before, host), *((host, other) for other in after)}
     return host if is_simple and not diagram.nodes[key].inside else None
 
 
