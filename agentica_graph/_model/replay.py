@@ -17,7 +17,6 @@ from .._data.content import to_openai
 from .._data.histories import UNKNOWN_TIME, StoredHistory
 from .._data.operations import tool_name
 from .._schema.parsing import UnreadableArguments, parse_arguments
-from ..prompts import default_prompt
 from .exchange import Feedback, Request, ToolCall
 from .quirks import ServerQuirks
 
@@ -50,7 +49,8 @@ def replay(request: Request, quirks: ServerQuirks) -> list[JsonObject]:
         else:
             transcript.add_assistant(first["text"], first.get("assistant"))
     if request.follows_answer:
-        transcript.add_user(default_prompt("after_answer"))
+        # Something must follow the answer. Given a mere cue, a small model says it over again.
+        transcript.add_user(f"[Not from the user. {request.instructions}]")
     messages = transcript.messages
     latest = next((message for message in reversed(messages) if message["role"] == "user"), None)
     if latest and request.note:
