@@ -179,7 +179,7 @@ class ModelServer:
         return self.client(base_url=self.url, **{**own, **settings})
 
     def _respond(self, handler):
-        if handler.path.endswith("/responses"):
+        if handler.path.endswith("/responses") and self._check is malformations:
             handler.send_json({"error": {"message": "Not Found"}}, 404)
             return
         with self._lock:

@@ -75,7 +75,7 @@ class Counts(TypedDict):
     Attributes:
         format: The version of the state's layout.
         rounds: The rounds of calls so far.
-        ran: How many results `execute` recorded the last time that it ran.
+        ran: How many results the latest round has.
     """
 
     format: int

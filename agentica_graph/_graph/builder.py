@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self, cast, get_type_hints
+from typing import Any, Self, get_type_hints
 
 from langchain_core.runnables import Runnable
 from langgraph.graph import END, StateGraph
@@ -26,7 +26,7 @@ from .._runtime.loop import Loop, UntilDone
 from .._runtime.node_run import NodeRun
 from .._runtime.setup import Setup
 from ..controllers.base import Controller
-from .checks import check_plan
+from .checks import Layout, check_plan
 from .compiled import AgentGraph
 
 _SWITCHABLE = ("initialize", "describe")
@@ -90,10 +90,12 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
             self.setup = replace(self.setup, roles=self.setup.roles | {taken})
         return self
 
-    def insert_before(self, existing: str, name: str, node: Any) -> Self:
+    def insert_before(
+        self, existing: str, name: str, node: Any, *, role: str | None = None
+    ) -> Self:
         """Add a node that takes over every edge into `existing`, and leads to it."""
         self._check_place(existing, also=END)
-        if existing != END and labels_of(self)[existing]["role"] == "receive":
+        if existing in Layout(self).with_role("receive"):
             raise ConfigurationError(
                 f"{existing!r} reads the input, so it comes first. "
                 f"Use insert_after({existing!r}, ...)."
@@ -104,23 +106,18 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
                     f"The router after {link.source!r} could skip {name!r}, as it does not say "
                     "where it leads. Give it a `path_map`, or a `Literal` return type."
                 )
-        langgraph_compat.move_edges_into(self.add_node(name, node), existing, name)
+        langgraph_compat.move_edges_into(self.add_node(name, node, role=role), existing, name)
         return self.add_edge(name, existing)
 
-    def insert_after(self, existing: str, name: str, node: Any) -> Self:
+    def insert_after(self, existing: str, name: str, node: Any, *, role: str | None = None) -> Self:
         """Add a node that follows `existing`, and takes over every edge out of it."""
         self._check_place(existing)
-        langgraph_compat.move_edges_out_of(self.add_node(name, node), existing, name)
+        langgraph_compat.move_edges_out_of(self.add_node(name, node, role=role), existing, name)
         return self.add_edge(existing, name)
 
     def compile(self, *args: Any, **options: Any) -> AgentGraph:
         """As `StateGraph.compile`. A plan that cannot work raises `ConfigurationError`."""
-        try:
-            self.validate()
-        except ValueError as error:
-            raise ConfigurationError(f"This plan cannot work. {error}") from None
-        links = langgraph_compat.links_of(self)
-        check_plan(labels_of(self), links, approves=self.config.approve is not None)
+        check_plan(self, approves=self.config.approve is not None)
         for name, spec in self.nodes.items():
             if isinstance(spec.runnable, BoundNode):
                 langgraph_compat.replace_runnable(self, name, spec.runnable.bound_to(self.setup))
@@ -134,7 +131,9 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         if prompt is not None:
             message = new_history("userMessage", contents=to_contents(prompt))
             state = {**state, "histories": [*state.get("histories", ()), message]}
-        role = _role_of(node, None, labels_of(self)[node]["role"] if node in self.nodes else None)
+        role = _role_of(
+            node, None, Layout(self).labels[node]["role"] if node in self.nodes else None
+        )
         run = NodeRun(self.setup, node, role, stage_of(role), state)
         run.event_loop = None  # a notebook cell has a running loop, and may still call `ask`
         return NodeContext(run)
@@ -146,21 +145,16 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
             )
 
 
-def labels_of(builder: StateGraph[Any, Any, Any, Any]) -> dict[str, Label]:
-    unlabelled = Label(role=None, function="unknown")  # such as an error handler
-    nodes = builder.nodes.items()
-    return {name: (spec.metadata or {}).get(LABEL_KEY, unlabelled) for name, spec in nodes}
-
-
 def _role_of(name: str, function: object, given: str | None) -> Role | None:
-    role = given or getattr(function, "node_role", None) or (name if name in ROLES else None)
-    if role is not None:
-        check_role(role)
-    return cast(Role | None, role)
+    if given is not None:
+        check_role(given)
+    candidates = (given, getattr(function, "node_role", None), name)
+    return next((role for named in candidates for role in ROLES if role == named), None)
 
 
 def _name_of(function: Any) -> str:
-    function = getattr(function, "func", None) or function  # a partial, or a Runnable
+    if not hasattr(function, "__name__"):
+        function = getattr(function, "func", None) or function  # a partial, or a Runnable
     return str(getattr(function, "__name__", type(function).__name__))
 
 

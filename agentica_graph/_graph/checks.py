@@ -1,53 +1,39 @@
-"""Refuse a plan that cannot work. A node without a role may wrap any other, so it is trusted."""
+"""Refuse a plan that cannot work."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from langgraph.graph import END, START
 
 from .._base.errors import ConfigurationError
-from .._base.langgraph_compat import Link
-from .._base.roles import Label
+from .._base.langgraph_compat import Builder, links_of
+from .._base.roles import LABEL_KEY, Label
 
 
-def check_plan(labels: Mapping[str, Label], links: Iterable[Link], *, approves: bool) -> None:
-    """`labels` are those of the nodes, by name. `approves` says that calls wait for a person."""
-    plan = _Plan(labels, links)
-    reached = plan.reached_from([START])
-    plan.require("receive", plan.onward[START], "first, to record the user's message")
-    executes = {name for name in reached if plan.role_of(name) == "execute"}
-    for name in executes:
-        if not labels[name]["function"]:
-            before = [other for other in reached if name in plan.reached_from([other])]
-            plan.require("validate", before, f"on the way to {name!r}, which runs only valid calls")
-    checks = [name for name in reached if plan.role_of(name) in ("validate", None)]
-    checked = plan.reached_from(checks, but_not_past=executes)
-    approvals = [name for name in checked if plan.role_of(name) == "approve"]
-    if approves and not (approvals and executes <= plan.reached_from(approvals)):
-        raise ConfigurationError(
-            "Config(approve=...) needs `nodes.approve` between validate and execute in your plan."
-        )
-    trapped = sorted(name for name in reached - {END} if END not in plan.reached_from([name]))
-    if trapped and not any(labels[name]["function"] for name in trapped):
-        raise ConfigurationError(f"No edge leads from {', '.join(trapped)} to the end of the turn.")
+class Layout:
+    """A builder's nodes with their roles, and where each may lead."""
 
-
-class _Plan:
-    def __init__(self, labels: Mapping[str, Label], links: Iterable[Link]) -> None:
-        self._labels = labels
-        anywhere = {*labels, END}
+    def __init__(self, builder: Builder) -> None:
+        unlabelled = Label(role=None, function="unknown")  # such as an error handler
+        self.labels: dict[str, Label] = {
+            name: (spec.metadata or {}).get(LABEL_KEY, unlabelled)
+            for name, spec in builder.nodes.items()
+        }
+        self.users = {name for name, label in self.labels.items() if label["function"]}
         self.onward = defaultdict[str, set[str]](set)
-        for source, target, _ in links:
-            self.onward[source] |= {target} if target else anywhere
-        for name in labels.keys() - self.onward.keys():
+        for source, target, condition in links_of(builder):
+            self.onward[source] |= {target} if target else {*self.labels, END}
+            if condition:  # a router ends the run by naming nothing
+                self.onward[source].add(END)
+        for name in self.labels.keys() - self.onward.keys():
             # A user's node with no edge out may go on by a `Command`.
-            self.onward[name] = anywhere if labels[name]["function"] else {END}
+            self.onward[name] = {*self.labels, END} if name in self.users else {END}
 
-    def role_of(self, name: str) -> str | None:
-        return self._labels[name]["role"] if name in self._labels else END
+    def with_role(self, role: str | None) -> set[str]:
+        return {name for name, label in self.labels.items() if label["role"] == role}
 
-    def reached_from(self, names: Iterable[str], but_not_past: Collection[str] = ()) -> set[str]:
+    def after(self, names: Iterable[str], but_not_past: Collection[str] = ()) -> set[str]:
         reached, waiting = set[str](), list(names)
         while waiting:
             new = self.onward[waiting.pop()] - reached
@@ -55,14 +41,38 @@ class _Plan:
             waiting += new.difference(but_not_past)
         return reached
 
-    def require(self, role: str, among: Collection[str], where: str) -> None:
-        if role in map(self.role_of, among):
-            return
-        unknown = sorted(name for name in among if self.role_of(name) is None)
-        if not unknown:
-            raise ConfigurationError(f"This plan needs `nodes.{role}` {where}.")
-        warnings.warn(
-            f"No node has the role {role!r}, which is needed {where}. If "
-            f"{' or '.join(unknown)} wraps `nodes.{role}`, add it with role={role!r}.",
-            stacklevel=4,
-        )
+
+def check_plan(builder: Builder, *, approves: bool) -> None:
+    """`approves` says that some calls are to wait for a person."""
+    try:
+        builder.validate()
+    except ValueError as error:
+        raise ConfigurationError(f"This plan cannot work. {error}") from None
+    layout = Layout(builder)
+    reached, first = layout.after([START]), layout.onward[START]
+    receives, validates, approvals, executes, unknown = map(
+        layout.with_role, ["receive", "validate", "approve", "execute", None]
+    )
+    if not first & receives:
+        _lacks("receive", "first", first & (layout.users if receives else unknown))
+    for execute in (executes & reached) - layout.users:
+        before = {name for name in reached if execute in layout.after([name])}
+        if not before & validates:
+            _lacks("validate", f"on the way to {execute!r}", before & unknown)
+    between = approvals & layout.after(validates or unknown, but_not_past=executes)
+    if approves and (not approvals or (executes and not executes & layout.after(between))):
+        where = "between validate and execute, as Config(approve=...) is set"
+        _lacks("approve", where, unknown if approvals else ())
+    trapped = {name for name in reached - {END} if END not in layout.after([name])}
+    if trapped and not trapped & layout.users:
+        names = ", ".join(sorted(trapped))
+        raise ConfigurationError(f"No edge leads from {names} to the end of the turn.")
+
+
+def _lacks(role: str, where: str, stand_ins: Collection[str]) -> None:
+    """A user's node may wrap a built-in one, or jump to it, so then nothing is certain."""
+    problem = f"This plan needs `nodes.{role}` {where}."
+    if not stand_ins:
+        raise ConfigurationError(problem)
+    advice = f"If {' or '.join(sorted(stand_ins))} wraps it, add that node with role={role!r}."
+    warnings.warn(f"{problem} {advice}", stacklevel=4)

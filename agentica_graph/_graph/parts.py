@@ -7,19 +7,18 @@ from typing import Any, get_args, get_type_hints
 from langgraph.graph import END, START
 
 from .. import nodes as built_in
+from .. import routing
 from .._base.errors import ConfigurationError
 from .._runtime.bound_node import Node
 from .._runtime.loop import Loop
-from ..routing import Inline
 from .builder import GraphBuilder
+from .checks import Layout
 
 # The order in which nodes are added, and so drawn.
 _BUILT_IN = (
     *("receive", "initialize", "cancel", "select", "call"),
     *("validate", "approve", "execute", "describe", "give_up"),
 )
-# These arise only in some plans, so they need not lead anywhere.
-_OPTIONAL = frozenset({"not ready", "needs functions", "functions left", "results untold"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +41,8 @@ class Part:
     loop: Loop | None = None
 
     def __or__(self, other: "Part") -> "Part":
+        if not isinstance(other, Part):
+            return NotImplemented
         return Part(
             after={**self.after, **other.after},
             leads={**self.leads, **other.leads},
@@ -51,45 +52,67 @@ class Part:
 
     def __call__(self, builder: GraphBuilder) -> None:
         """Lay the nodes and edges on an empty builder."""
-        self._check_choices(builder.agents)
-        for name in filter(self.after.__contains__, _BUILT_IN):
-            node = self.nodes.get(name) or builder.agents.get(name) or getattr(built_in, name)
-            builder.add_node(name, node, role=name)
-        for name in self.nodes:
-            if name not in _BUILT_IN:
-                builder.add_node(name, self.nodes[name])
+        nodes = {**self.nodes, **self._chosen(builder.agents)}
+        for name in _BUILT_IN:
+            if name in self.after or name in nodes:
+                builder.add_node(name, nodes.pop(name, getattr(built_in, name)), role=name)
+        for name, node in nodes.items():
+            builder.add_node(name, node)
         for source, onward in self.after.items():
             if isinstance(onward, str):
                 builder.add_edge(source, onward)
             else:
-                builder.add_conditional_edges(source, Inline(onward), self._ends(source, onward))
-        loop = replace(self.loop or builder.setup.loop, selects="select" in builder.setup.roles)
+                is_ours = onward in vars(routing).values()
+                router = routing.Inline(onward) if is_ours else onward
+                builder.add_conditional_edges(source, router, self._ends(source, onward))
+        layout = Layout(builder)
+        reached, selects = layout.after([START]), layout.with_role("select")
+        if lost := {*self.nodes, *(() if selects & reached else selects)} - reached:
+            raise ConfigurationError(
+                f"Nothing leads to {min(lost)!r}. Check `leads`, and the order of the parts."
+            )
+        loop = replace(self.loop or builder.setup.loop, selects=bool(selects))
         builder.setup = replace(builder.setup, loop=loop)
 
-    def _check_choices(self, agents: Mapping[str, Node]) -> None:
-        """A choice made with `nodes=` is never passed over in silence."""
-        for name, node in agents.items():
-            is_chosen = name == "initialize" or node is not getattr(built_in, name)
-            if is_chosen and name not in self.after:
-                raise ConfigurationError(
-                    f"This plan has no {name} node to replace. The default plan has all five; "
-                    "the two-request mode has only call and describe."
-                )
+    def _chosen(self, agents: Mapping[str, Node]) -> dict[str, Node]:
+        """The choices made with `nodes=`. None is passed over in silence."""
+        chosen = {
+            name: node
+            for name, node in agents.items()
+            if name == "initialize" or node is not getattr(built_in, name)
+        }
+        if lacking := chosen.keys() - self.after.keys():
+            raise ConfigurationError(
+                f"This plan has no {min(lacking)} node to replace. The default plan has all five; "
+                "the two-request mode has only call and describe."
+            )
         if "describe" in self.after and "describe" not in agents:
             raise ConfigurationError("This plan needs describe. Without it, use SILENT_ROUNDS.")
+        return chosen
 
     def _ends(self, source: str, router: Callable[[Any], str]) -> dict[Hashable, str]:
         conditions = get_args(_return_type(router))
         if not conditions:
             raise ConfigurationError(f"The router after {source!r} needs a `Literal` return type.")
-        places = {*self.after, *self.nodes, END} - {START}
-        ends = {word: self.leads[word] for word in conditions if self.leads.get(word) in places}
-        if lost := [word for word in conditions if word not in ends and word not in _OPTIONAL]:
-            raise ConfigurationError(
-                f"After {source!r}, the condition {lost[0]!r} leads to no node of this plan. "
-                "Add a part that says where it leads, such as ROUNDS for 'results'."
-            )
+        ends: dict[Hashable, str] = {}
+        for condition in conditions:
+            target = self.leads.get(condition)
+            if target in (*self.after, *self.nodes, END):
+                ends[condition] = str(target)
+            elif target not in (None, *_BUILT_IN) or self._may_arise(condition):
+                raise ConfigurationError(
+                    f"After {source!r}, the condition {condition!r} leads to no node of this plan. "
+                    "Add a part that says where it leads, such as ROUNDS for 'results'."
+                )
         return ends
+
+    def _may_arise(self, condition: str) -> bool:
+        return {
+            "not ready": "initialize" in self.after,
+            "functions left": "select" in self.after,
+            "needs functions": "select" in self.after and bool(self.loop and self.loop.until_done),
+            "results untold": self.leads.get("results") == "call",
+        }.get(condition, True)
 
 
 def _return_type(router: Callable[[Any], str]) -> object:

@@ -37,9 +37,6 @@ from .node_run import NodeRun, RequestObserver
 
 Named = Operation | Selection | OperationRef | str
 
-# The other roles carry a task on, and the words of its earlier rounds would end it.
-_AFTER_THE_WORK = (None, "describe", "give_up")
-
 
 class NodeContext:
     """The second argument of a node: what it may read, ask and change.
@@ -125,8 +122,9 @@ class NodeContext:
 
     @property
     def ran(self) -> list[Execute]:
-        """The results of the latest round alone. A node after `execute` sees each call once."""
-        count = self._state["turn"].get("ran", 0)
+        """The results of the latest round alone, once none of its calls may yet run."""
+        is_open = any(call["status"] != "asked" for call in self._state["calls"])
+        count = 0 if is_open and not self._state.get("problem") else self._state["turn"].get("ran")
         results = [history for history in self._turn if history["type"] == "execute"]
         return cast(list[Execute], typed(results[-count:] if count else []))
 
@@ -172,6 +170,9 @@ class NodeContext:
         if about is not None:
             ids = {execute.id for execute in about}
             histories = [old for old in histories if old["type"] != "execute" or old["id"] in ids]
+        has_work = self._state["stack"] or self._state["calls"]
+        is_calling = has_work and any(isinstance(tool, Operation) for tool in tools)
+        is_after_work = self._run.role in (None, "describe", "give_up") and not is_calling
         request = Request(
             stage=stage,
             common=self._common_prompt(),
@@ -187,7 +188,8 @@ class NodeContext:
             note=note,
             feedback=feedback,
             needs_text=stream or stage != "select",
-            follows_answer=self._run.role in _AFTER_THE_WORK and ends_in_answer(self._turn),
+            # While a task goes on, the words of its earlier rounds would end it.
+            follows_answer=is_after_work and ends_in_answer(self._turn),
         )
         async with RequestObserver(self._run, stream=stream) as observer:
             reply = await self._setup.vendor.ask(request, observer)

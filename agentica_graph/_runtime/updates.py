@@ -199,9 +199,10 @@ def _count(run: NodeRun, update: JsonObject, histories: list[StoredHistory]) -> 
         # After the last round the model may still answer, but not go on.
         if counts["rounds"] > most and any(map(update.get, ("propose", "calls", "need"))):
             update["problem"] = f"this turn reached its limit of {most} rounds of calls"
-    results = sum(history["type"] == "execute" for history in histories)
-    if results or run.role == "execute":
-        counts["ran"] = results
+    if not run.state["calls"] and any(map(update.get, ("propose", "calls"))):
+        counts.pop("ran", None)
+    if results := sum(history["type"] == "execute" for history in histories):
+        counts["ran"] = counts.get("ran", 0) + results
     if any(history["type"] == "userMessage" for history in histories):
         counts = new_counts()
     update["turn"] = counts

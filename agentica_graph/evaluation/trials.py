@@ -10,7 +10,7 @@ from .._calls.approval import PendingCall
 from .._calls.catalogue import no_such_function
 from .._data.histories import Execute, History, Select, turn_start, typed
 from .._data.usage import TokenUsage
-from .._graph.builder import labels_of
+from .._graph.checks import Layout
 from ..controllers.per_run import using_context
 from .expectations import Observed
 from .report import Trial
@@ -71,8 +71,7 @@ class _Selections:
     """Each turn starts with an empty stack and stops after `select`. Nothing is saved."""
 
     def __init__(self, agent: Agentica, scenario: Scenario) -> None:
-        labels = labels_of(agent.graph.builder)
-        self._selects = [name for name in labels if labels[name]["role"] == "select"]
+        self._selects = list(Layout(agent.graph.builder).with_role("select"))
         if not self._selects:
             raise ConfigurationError("This agent has no select node. Leave out `select_only`.")
         self._agent = agent

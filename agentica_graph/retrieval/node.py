@@ -33,7 +33,7 @@ class SearchSelect:
         embeddings, cache: As for `Retriever`.
     """
 
-    node_role = "select"
+    __name__ = node_role = "select"
 
     def __init__(
         self, k: int = 16, *, embeddings: Embeddings | bool = True, cache: Cache = True

@@ -1,11 +1,15 @@
 """Plans that users lay out themselves, with LangGraph's own methods."""
 
+from functools import partial
+from unittest.mock import Mock
+
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START
 from langgraph.types import Command
 
 from agentica_graph import Config, GraphBuilder, nodes, plans, routing
+from agentica_graph.retrieval import SearchSelect
 from agentica_graph.testing import ScriptedModel, calls, says, selects
 from tests.office import mails, types
 
@@ -67,7 +71,7 @@ def test_renamed_nodes_stop_at_a_limit(office):
     assert agent.conversate("Mail").text.startswith("I had to stop")
 
 
-@pytest.mark.filterwarnings("ignore:No node has the role")
+@pytest.mark.filterwarnings("ignore:This plan needs")
 def test_guards_may_be_wrapped_under_other_names(office):
     def wrapped(node):
         async def mine(state, ctx):
@@ -83,6 +87,47 @@ def test_guards_may_be_wrapped_under_other_names(office):
     office.agent(*mails()[:2], plan=plan).conversate("Mail Kim")
 
     assert office.ran == [("send_mail", "kim")]
+
+
+def test_a_router_may_end_the_turn_by_naming_nothing_and_a_wrapped_call_goes_on(office):
+    async def fill(state, ctx):
+        return await nodes.call(state, ctx)
+
+    def plan(builder):
+        builder.add_sequence([nodes.receive, nodes.select, fill, nodes.validate, nodes.execute])
+        builder.add_node(nodes.describe).add_edge(START, "receive").add_edge("execute", "describe")
+        builder.add_conditional_edges("describe", lambda s: ["fill"] * len(s["stack"]), ["fill"])
+
+    rounds = *mails()[1:], calls("send_sms", to="kim"), says("Texted.")
+    turn = office.agent(selects("send_mail", "send_sms"), *rounds, plan=plan).conversate("Tell Kim")
+
+    assert turn.text == "Sent.\n\nTexted."
+    assert office.model.requests[3].messages[-1]["role"] == "tool"
+
+
+def test_reads_may_take_a_way_round_approval(office):
+    def plan(builder):
+        builder.add_sequence([nodes.receive, nodes.select, nodes.call, nodes.validate])
+        builder.add_sequence([nodes.approve, nodes.execute]).add_node("read", nodes.execute)
+        builder.add_conditional_edges("validate", lambda state: "read", ["read", "approve"])
+        builder.add_edge(START, "receive")
+
+    script = selects("free_rooms"), calls("free_rooms")
+    office.agent(*script, config={"approve": "writes"}, plan=plan).conversate("Rooms?")
+
+    assert office.ran == [("free_rooms", None)]
+
+
+def test_any_callable_is_added_under_its_own_name():
+    audit = partial(lambda level, state: None, 1)
+    audit.__name__ = "audit"
+    builder = GraphBuilder(ScriptedModel()).add_node(audit).add_node("spy", Mock(return_value=None))
+
+    assert list(builder.add_node(SearchSelect(embeddings=False)).nodes) == [
+        "audit",
+        "spy",
+        "select",
+    ]
 
 
 def test_a_plan_may_end_before_anything_runs(office):

@@ -17,6 +17,8 @@ from agentica_graph.plans import (
 from agentica_graph.testing import calls, needs, selects
 from tests.office import mails
 
+DEFAULT = EXECUTION | SELECTION | ROUNDS
+
 
 def test_a_part_of_ones_own_joins_the_built_in_ones(office):
     logged = []
@@ -34,7 +36,7 @@ def test_a_part_of_ones_own_joins_the_built_in_ones(office):
 
 
 def test_a_part_may_bring_a_router(office):
-    def by_size(state) -> "Literal['short', 'long']":
+    def by_size(state, config) -> "Literal['short', 'long']":
         return "short" if len(state["histories"][-1]["contents"][0]["text"]) < 5 else "long"
 
     triage = Part(
@@ -57,6 +59,14 @@ def test_the_loop_of_a_part_wins_over_the_config(office):
     assert office.model.requests[1].tools == ["send_mail"]
 
 
+def test_a_choice_made_with_nodes_wins_over_a_parts(office):
+    plan = DEFAULT | Part(nodes={"describe": lambda state, ctx: ctx.reply("The part's.")})
+    chosen = {"describe": lambda state, ctx: ctx.reply("Mine.")}
+
+    assert office.agent(*mails()[:2], plan=plan).conversate("Mail").text == "The part's."
+    assert office.agent(*mails()[:2], plan=plan, nodes=chosen).conversate("Mail").text == "Mine."
+
+
 def test_without_selection_every_function_is_offered(office):
     office.agent(*mails()[1:], plan=EXECUTION | ROUNDS).conversate("Mail Kim")
 
@@ -70,6 +80,10 @@ def test_without_selection_every_function_is_offered(office):
         (EXECUTION | ROUNDS | Part(leads={"results": "log"}), {}, "'results' leads to no node"),
         (EXECUTION | ROUNDS | Part(after={"log": "call"}), {}, "unknown node 'log'"),
         (EXECUTION | ROUNDS | Part(after={"call": lambda state: "x"}), {}, "`Literal` return"),
+        (DEFAULT | Part(leads={"functions left": "cal"}), {}, "'functions left' leads to no node"),
+        (DEFAULT | Part(leads={"results": "call"}), {}, "'results untold' leads to no node"),
+        (DEFAULT | Part(nodes={"log": nodes.call}, leads={"result": "log"}), {}, "leads to 'log'"),
+        (SELECTION | EXECUTION | ROUNDS, {}, "Nothing leads to 'select'.*order of the parts"),
         (EXECUTION | ROUNDS, {"select": nodes.call}, "no select node to replace"),
         (EXECUTION | SILENT_ROUNDS, {"describe": nodes.call}, "no describe node to replace"),
         (EXECUTION | ROUNDS, {"describe": False}, "use SILENT_ROUNDS"),

@@ -153,6 +153,14 @@ def test_a_compiled_graph_is_untouched_by_later_changes_to_its_builder(office):
     assert graph.invoke({"prompt": "Mail Kim"})["histories"][-1]["text"] == "Sent."
 
 
+def test_an_inserted_node_may_take_a_role(office):
+    def plan(builder):
+        plans.agentica(builder)
+        builder.insert_before("describe", "explain", explain, role="describe")
+
+    assert types(office.agent(*mails(), plan=plan).conversate("Mail Kim"))[-1] == "describe"
+
+
 def test_an_unknown_role_is_refused():
     with pytest.raises(ConfigurationError, match=r"no role 'explain'\. Choose from .*describe"):
         GraphBuilder(ScriptedModel()).add_node("last", explain, role="explain")
@@ -189,5 +197,5 @@ def test_a_plan_that_cannot_work_is_refused_at_compile_with_the_reason(fault):
 
 
 def test_a_node_that_may_stand_in_for_a_guard_is_trusted_with_a_warning():
-    with pytest.warns(UserWarning, match="If explain wraps `nodes.validate`, add it with role="):
+    with pytest.warns(UserWarning, match="If explain wraps it, add that node with role='validate'"):
         line(*WORK[:3], explain, nodes.execute).add_edge("execute", END).compile()

@@ -43,7 +43,7 @@ def test_ran_holds_the_latest_round_and_executions_all_that_are_untold(office):
     assert seen == [(2, 2), (1, 3)]
 
 
-def test_a_call_that_its_function_refuses_does_not_bring_its_sibling_round_again():
+def test_a_round_that_takes_a_second_attempt_is_seen_once_and_whole():
     def pay(cents: int) -> str:
         if cents == 13:
             raise InvalidArguments("Not 13.")
@@ -53,7 +53,7 @@ def test_a_call_that_its_function_refuses_does_not_bring_its_sibling_round_again
     model = ScriptedModel(selects("pay"), both, calls("pay", cents=14), says("Paid."))
     Agentica(model, [ClassController("bank", [pay])], plan=auditing(seen)).conversate("Pay")
 
-    assert seen == [[5], [14]]
+    assert seen == [[], [5, 14]]
 
 
 def test_ran_is_empty_when_execute_runs_nothing_and_outlasts_a_restart(office):
@@ -66,6 +66,14 @@ def test_ran_is_empty_when_execute_runs_nothing_and_outlasts_a_restart(office):
     office.agent(says("Sent."), **place).resume(approve={call.id: {"to": "c"}})
 
     assert seen == [["a"], [], ["c"]]
+
+
+def test_a_round_that_became_a_question_has_no_results(office):
+    seen, asking = [], [calls("book_room", people=0), says("How many?"), says("How many?")]
+    script = selects("send_mail", "book_room"), calls("send_mail", to="kim"), *asking
+    office.agent(*script, plan=auditing(seen), config={"until_done": True}).conversate("Do both")
+
+    assert seen == [["kim"], []]
 
 
 def test_a_new_turn_starts_with_nothing_ran(office):
