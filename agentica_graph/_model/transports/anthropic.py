@@ -1,16 +1,12 @@
 """`ChatAnthropic`, through LangChain."""
 
-from collections.abc import Collection
-
 from ..._base.jsonvalue import JsonObject
 from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
-from ..quirks import ServerQuirks
 from .through_langchain import LangChainTransport
 
 
 class AnthropicTransport(LangChainTransport):
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (*IMAGES, IMAGE_URL, PDF, UPLOADED)
+    attachment_kinds = (*IMAGES, IMAGE_URL, PDF, UPLOADED)
 
     def _call_options(self, options: JsonObject) -> JsonObject:
         if "max_completion_tokens" in options:

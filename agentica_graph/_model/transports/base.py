@@ -18,6 +18,8 @@ ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 class Transport:
     """Carries a Chat Completions request to a model, and gives its reply as that API's chunks."""
 
+    attachment_kinds: Collection[str] = ANYTHING
+
     def __init__(self, given: Unwrapped) -> None:
         self._given = given
         self._model: Any = given.model
@@ -32,12 +34,12 @@ class Transport:
         return True
 
     def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
-        """The quirks that this provider is known to need."""
+        """Add the quirks that this provider is known to have."""
         return quirks
 
     def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         """The kinds of attachment that its protocol carries."""
-        return ANYTHING
+        return self.attachment_kinds
 
     def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         """The request as listeners see it."""

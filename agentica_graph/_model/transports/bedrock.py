@@ -1,7 +1,7 @@
 """`ChatBedrockConverse`, through LangChain."""
 
 import re
-from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import replace
@@ -26,6 +26,8 @@ _options: ContextVar[Mapping[str, Any] | None] = ContextVar("bedrock_options", d
 
 
 class BedrockTransport(LangChainTransport):
+    attachment_kinds = (*IMAGES, PDF, *WORD_AND_EXCEL)
+
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
         if given.options.keys() & {"extra_headers", "extra_query"}:
@@ -36,9 +38,6 @@ class BedrockTransport(LangChainTransport):
         # Behind an inference profile, only this names the model.
         is_bound = quirks.binds_reasoning or binds_reasoning(self._model.base_model_id or "")
         return replace(quirks, calls_need_tools=True, binds_reasoning=is_bound)
-
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (*IMAGES, PDF, *WORD_AND_EXCEL)
 
     def retries_itself(self, started: bool) -> bool:
         return not started and self._model.max_retries != 0

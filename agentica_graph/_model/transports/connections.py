@@ -1,18 +1,31 @@
 """HTTP clients for a request, from any event loop."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, closing, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+)
+from functools import cache, partial
 from typing import Any
 
 import httpx2
+import openai
 
-from ..._base.concurrency import belongs_to_this_loop, call_function, iterate_in_thread
-from .pools import borrowed_pool
+from ..._base.concurrency import LoopLocal, belongs_to_this_loop, call_function, iterate_in_thread
 
 # The wait for a reply is bounded by the vendor, which keep-alive bytes do not fool.
 CONNECT_TIMEOUT = (10, None, None, None)
 # They describe the bytes as they were sent, and not as a client hands them on.
 _FRAMING = ("content-length", "content-encoding", "transfer-encoding")
+# A pool looks at all its connections for each request, so several small ones cost far less than
+# one that is large.
+_REQUESTS_A_POOL = 32
+
+_certificates = cache(httpx2.create_ssl_context)  # loading them takes longer than a turn
 
 
 def borrowed_client(
@@ -20,7 +33,7 @@ def borrowed_client(
 ) -> AbstractAsyncContextManager[Any]:
     """The user's own client, with its proxy and certificates, or else one of our pools."""
     if proxy or not (asynchronous or synchronous):
-        return borrowed_pool(proxy)
+        return _borrow_pool(proxy)
     if asynchronous and (not synchronous or belongs_to_this_loop(asynchronous)):
         return nullcontext(asynchronous)
     return httpx2.AsyncClient(transport=_InThread(synchronous))
@@ -28,6 +41,40 @@ def borrowed_client(
 
 def client_of_openai_model(model: Any) -> AbstractAsyncContextManager[Any]:
     return borrowed_client(model.http_async_client, model.http_client, model.openai_proxy)
+
+
+class _Pools(AsyncExitStack):
+    """The pools of one event loop, shared by all agents of a process."""
+
+    def __init__(self, proxy: str | None) -> None:
+        super().__init__()
+        self._proxy = proxy
+        self.in_flight: Counter[httpx2.AsyncClient] = Counter()
+
+    def with_room(self) -> httpx2.AsyncClient:
+        for pool, requests in self.in_flight.items():
+            if requests < _REQUESTS_A_POOL:
+                return pool
+        pool = openai.DefaultAsyncHttpxClient(proxy=self._proxy, verify=_certificates())
+        self.push_async_callback(pool.aclose)
+        return pool
+
+
+@cache
+def _pools(proxy: str | None) -> LoopLocal[_Pools]:
+    return LoopLocal(partial(_Pools, proxy))
+
+
+@asynccontextmanager
+async def _borrow_pool(proxy: str | None) -> AsyncIterator[httpx2.AsyncClient]:
+    """A pool of the running loop, for one request."""
+    pools = await _pools(proxy).get()
+    pool = pools.with_room()
+    pools.in_flight[pool] += 1
+    try:
+        yield pool
+    finally:
+        pools.in_flight[pool] -= 1
 
 
 def forwarded(client: Any, request: httpx2.Request, content: bytes) -> Any:

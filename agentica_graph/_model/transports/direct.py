@@ -53,19 +53,7 @@ class DirectTransport(Transport):
         """The path, what to post to it, and the reader of its reply."""
         raise NotImplementedError
 
-    @asynccontextmanager
-    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
-        content = to_json(body)
-        async with (
-            self._client() as client,
-            aclosing(await self._post(client, path, content)) as response,
-        ):
-            yield response
-
-    def _client(self) -> AbstractAsyncContextManager[Any]:
-        raise NotImplementedError
-
-    async def _post(self, client: Any, path: str, content: bytes) -> Any:
+    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
         """The open response, unless its status is a failure."""
         raise NotImplementedError
 
@@ -84,26 +72,24 @@ class DirectTransport(Transport):
         except Exception as error:
             raise_failure(error, self._source, self._keys())
 
-    async def _post_to(self, client: Any, url: str, content: bytes, headers: Any) -> Any:
-        request = client.build_request(
-            "POST",
-            url,
-            content=content,
-            params=self._options.get("extra_query"),
-            timeout=CONNECT_TIMEOUT,
-        )
-        for added in (
-            {"content-type": "application/json"},
-            headers,
-            self._options.get("extra_headers"),
-        ):
-            request.headers.update(added or {})
-        response = await client.send(request, stream=True)
-        if not response.is_success:
-            async with aclosing(response):
-                await response.aread()
-            response.raise_for_status()
-        return response
+    @asynccontextmanager
+    async def _post(
+        self, lent: AbstractAsyncContextManager[Any], url: str, body: JsonObject, headers: Any
+    ) -> AsyncIterator[Any]:
+        """The open response, from a plain HTTP client."""
+        async with lent as client:
+            query = self._options.get("extra_query")
+            request = client.build_request(
+                "POST", url, content=to_json(body), params=query, timeout=CONNECT_TIMEOUT
+            )
+            request.headers["content-type"] = "application/json"
+            request.headers.update(headers)
+            request.headers.update(self._options.get("extra_headers") or {})
+            async with aclosing(await client.send(request, stream=True)) as response:
+                if not response.is_success:
+                    await response.aread()
+                    response.raise_for_status()
+                yield response
 
 
 async def chunks_in(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonObject]]:

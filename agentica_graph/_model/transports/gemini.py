@@ -1,7 +1,7 @@
 """`ChatGoogleGenerativeAI`, through LangChain, which alone would change schemas and drop ids."""
 
 import re
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .through_langchain import LangChainTransport
 
+_IMAGES = ("image/png", "image/jpeg", "image/webp", "image/heic", "image/heif")
 _RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
 _HTTP_OPTIONS = {"extra_headers": "headers", "extra_body": "extra_body"}
 # It stands in where the model gave no id, and such a model wants none back.
@@ -24,14 +25,12 @@ _MADE_UP_BY_LANGCHAIN = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class GeminiTransport(LangChainTransport):
+    attachment_kinds = (*_IMAGES, IMAGE_URL, PDF, UPLOADED, "audio/*", "video/*")
+
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
         if "extra_query" in given.options:
             raise ConfigurationError("Google's client cannot send `extra_query`. Leave it out.")
-
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        images = ("image/png", "image/jpeg", "image/webp", "image/heic", "image/heif")
-        return (*images, IMAGE_URL, PDF, UPLOADED, "audio/*", "video/*")
 
     def retries_itself(self, started: bool) -> bool:
         return False

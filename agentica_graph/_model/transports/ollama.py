@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Any
@@ -33,6 +33,7 @@ _NOT_OPTIONS = (*_BESIDE_OPTIONS, *ONLY_WITH_TOOLS)
 
 class OllamaTransport(DirectTransport):
     traced_as = "ollama"
+    attachment_kinds = IMAGES
 
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
@@ -57,9 +58,6 @@ class OllamaTransport(DirectTransport):
     def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, dialect="ollama")
 
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return IMAGES
-
     def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
         sent = {key: value for key, value in self._settings.items() if key in _BESIDE_OPTIONS}
         options = {k: v for k, v in self._settings.items() if k not in _NOT_OPTIONS}
@@ -71,14 +69,10 @@ class OllamaTransport(DirectTransport):
         sent["messages"] = list(_messages(body["messages"]))
         return "/api/chat", {**sent, **self._extra_body}, _read
 
-    def _client(self) -> AbstractAsyncContextManager[Any]:
-        if self._client_settings:
-            return httpx.AsyncClient(**self._client_settings)
-        return borrowed_client()
-
-    async def _post(self, client: Any, path: str, content: bytes) -> Any:
-        url = str(self._url).rstrip("/") + path
-        return await self._post_to(client, url, content, dict(self._headers))
+    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
+        settings = self._client_settings
+        client = httpx.AsyncClient(**settings) if settings else borrowed_client()
+        return self._post(client, str(self._url).rstrip("/") + path, body, dict(self._headers))
 
 
 def _address(host: str) -> httpx.URL:

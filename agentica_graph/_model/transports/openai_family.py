@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
+from pydantic_core import to_json
 
 from ..._base.concurrency import belongs_to_this_loop, call_function
 from ..._base.jsonvalue import JsonObject
@@ -56,9 +57,6 @@ class _ChatCompletions(DirectTransport):
         }
         self._extra_body = {**(settings.get("extra_body") or {}), **self._extra_body}
 
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return chat_completions.ATTACHMENTS
-
     def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         body = applicable({**self._settings, **self._extra_body}, request)
         body |= super().body(request, quirks)
@@ -100,18 +98,20 @@ class _OnOpenAISdk(_ChatCompletions):
     def suits(model: Any) -> bool:
         return model.root_async_client is not None
 
-    def _client(self) -> AbstractAsyncContextManager[Any]:
-        return client_of_openai_model(self._model)
-
-    async def _post(self, client: Any, path: str, content: bytes) -> Any:
-        held = self._sdk
-        if held[0] is not client:
-            sdk = self._model.root_async_client.with_options(http_client=client, max_retries=0)
-            held = self._sdk = client, sdk
+    @asynccontextmanager
+    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
         # As bytes, the messages skip the SDK's slow walk over every typed parameter.
-        return await held[1].post(
-            path, content=content, cast_to=httpx2.Response, stream=True, options=self._sdk_options
-        )
+        content, options = to_json(body), self._sdk_options
+        async with client_of_openai_model(self._model) as client:
+            last_client, sdk = self._sdk
+            if last_client is not client:
+                sdk = self._model.root_async_client.with_options(http_client=client, max_retries=0)
+                self._sdk = client, sdk
+            response = await sdk.post(
+                path, content=content, cast_to=httpx2.Response, stream=True, options=options
+            )
+            async with aclosing(response):
+                yield response
 
     def _keys(self) -> list[str]:
         return list(filter(None, [self._sdk[1].api_key, *self._secrets]))
@@ -119,6 +119,7 @@ class _OnOpenAISdk(_ChatCompletions):
 
 class OpenAITransport(_OnOpenAISdk):
     traced_as = "openai"
+    attachment_kinds = chat_completions.ATTACHMENTS
 
     def _token_limit(self, given_as: str) -> str:
         # OpenAI's models refuse the older name, and some other servers know no other.
@@ -128,9 +129,7 @@ class OpenAITransport(_OnOpenAISdk):
         return with_api_chosen(quirks, self._model, self._settings)
 
     def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (
-            responses.attachments(self._model) if quirks.responses else super().attachments(quirks)
-        )
+        return responses.attachments(self._model) if quirks.responses else self.attachment_kinds
 
     def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         if quirks.responses:
@@ -174,17 +173,15 @@ class AzureTransport(OpenAITransport):
 
 class DeepSeekTransport(_OnOpenAISdk):
     traced_as = "deepseek"
+    attachment_kinds = (*IMAGES, IMAGE_URL)
 
     def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, blank_reasoning=True)
 
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (*IMAGES, IMAGE_URL)
-
 
 class GroqTransport(_ChatCompletions):
     traced_as = "groq"
-
+    attachment_kinds = (*IMAGES, IMAGE_URL)
     _source = "Groq"
 
     @staticmethod
@@ -193,9 +190,6 @@ class GroqTransport(_ChatCompletions):
 
     def retries_itself(self, started: bool) -> bool:
         return not started and bool(self._model.max_retries)
-
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (*IMAGES, IMAGE_URL)
 
     def _own_settings(self) -> JsonObject:
         model = self._model
@@ -226,6 +220,7 @@ class GroqTransport(_ChatCompletions):
 
 class MistralTransport(_ChatCompletions):
     traced_as = "mistral"
+    attachment_kinds = (*IMAGES, IMAGE_URL, PDF, "audio/wav", "audio/mp3")
 
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
@@ -236,9 +231,6 @@ class MistralTransport(_ChatCompletions):
     def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, short_ids=True)
 
-    def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (*IMAGES, IMAGE_URL, PDF, "audio/wav", "audio/mp3")
-
     def _own_settings(self) -> JsonObject:
         return {"stop": self._model.stop, **super()._own_settings()}
 
@@ -247,13 +239,10 @@ class MistralTransport(_ChatCompletions):
             return {**message, "content": list(map(_mistral_part, message["content"]))}
         return super()._written(message)
 
-    def _client(self) -> AbstractAsyncContextManager[Any]:
-        return borrowed_client(self._model.async_client, self._model.client)
-
-    async def _post(self, client: Any, path: str, content: bytes) -> Any:
+    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
         own = self._model.async_client
         url = str(own.base_url).rstrip("/") + path
-        return await self._post_to(client, url, content, own.headers)
+        return self._post(borrowed_client(own, self._model.client), url, body, own.headers)
 
 
 def _mistral_part(part: JsonObject) -> JsonObject:

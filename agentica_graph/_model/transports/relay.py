@@ -32,6 +32,8 @@ _EARLY_ENDS = (openai.LengthFinishReasonError, openai.ContentFilterFinishReasonE
 
 
 class RelayedTransport(LangChainTransport):
+    attachment_kinds = chat_completions.ATTACHMENTS
+
     @staticmethod
     def suits(model: Any) -> bool:
         sdk = model.root_async_client
@@ -43,9 +45,7 @@ class RelayedTransport(LangChainTransport):
         return with_api_chosen(quirks, self._model, {**self._model.asdict(), **self._options})
 
     def attachments(self, quirks: ServerQuirks) -> Collection[str]:
-        return (
-            responses.attachments(self._model) if quirks.responses else chat_completions.ATTACHMENTS
-        )
+        return responses.attachments(self._model) if quirks.responses else self.attachment_kinds
 
     def retries_itself(self, started: bool) -> bool:
         return False
