@@ -1,6 +1,9 @@
 """`agentica-graph chat` and `agentica-graph demo`: their options."""
 
 import os
+import secrets
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,18 +70,15 @@ def chat(
     from . import sources
 
     with command() as (terminal, stack):
-        store = stack.enter_context(Store(database))
-        thread_id = store.find(continue_) if continue_ else store.new_id()
+        store = stack.enter_context(closing(Store(database)))
+        thread_id = store.find(continue_) if continue_ else secrets.token_hex(4)
         vendor = vendor_from(stack, model, model_url, gguf, json_schema)
-        controllers = sources.load(
-            stack,
-            openapi or [],
-            base_url or [],
-            header or [],
-            mcp or [],
-            mcp_config or [],
-            python or [],
+        named = chain(
+            sources.http_controllers(openapi or [], base_url or [], header or []),
+            sources.python_controllers(python or []),
+            sources.mcp_controllers(mcp or [], mcp_config or []),
         )
+        controllers = [stack.enter_context(controller) for controller in named]
         for controller in controllers:
             if problems := getattr(controller, "problems", ()):
                 terminal.note(
@@ -109,7 +109,7 @@ def demo(
         terminal.note(f"The shop's API is at {shop.document_url}")
         if message is None:
             terminal.note("Try: Find me headphones / Where is order 1002? / Cancel an order")
-        controllers = [stack.enter_context(each) for each in shop.controllers()]
+        controllers = [stack.enter_context(controller) for controller in shop.controllers()]
         _talk(terminal, vendor, controllers, message, until_done, yes)
 
 

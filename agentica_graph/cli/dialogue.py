@@ -115,9 +115,8 @@ class Dialogue:
 
     def _show_refusal(self, event: ValidateEvent | JsonParseErrorEvent) -> None:
         if isinstance(event, ValidateEvent):
-            causes = [
-                f"{each['path']}: expected {each['expected']}" for each in event.result["errors"]
-            ]
+            issues = event.result["errors"]
+            causes = [f"{issue['path']}: expected {issue['expected']}" for issue in issues]
         else:
             causes = [event.errorMessage]
         self._terminal.line(f"· {event.operation.name} refused: {'; '.join(causes)}", "dim")

@@ -108,7 +108,8 @@ def _collected_warnings() -> Iterator[list[str]]:
     collected: list[str] = []
 
     def collect(record: logging.LogRecord) -> bool:
-        collected.extend([record.getMessage()] if record.levelno >= logging.WARNING else [])
+        if record.levelno >= logging.WARNING:
+            collected.append(record.getMessage())
         return False
 
     logger = logging.getLogger("agentica_graph")

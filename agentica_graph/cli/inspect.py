@@ -14,9 +14,6 @@ from .terminal import printable
 if TYPE_CHECKING:
     from .._data.operations import Operation
 
-# Each model has its own tokenizer; this is the usual rule of thumb.
-CHARACTERS_PER_TOKEN = 4
-
 
 def inspect(
     document: Annotated[str, typer.Argument(help="The path or URL of an OpenAPI document.")],
@@ -85,13 +82,14 @@ def _tool(operation: "Operation") -> dict[str, Any]:
 
 def _summary(operation: "Operation") -> dict[str, Any]:
     from .._base.jsonvalue import dumps
+    from .._data.usage import BYTES_PER_TOKEN
 
     return {
         "name": operation.name,
         "method": operation.method,
         "path": operation.path,
         "read_only": operation.read_only,
-        "tokens": len(dumps(_tool(operation))) // CHARACTERS_PER_TOKEN,
+        "tokens": len(dumps(_tool(operation))) // BYTES_PER_TOKEN,
     }
 
 

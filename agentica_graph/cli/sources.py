@@ -7,27 +7,12 @@ import runpy
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import ConfigurationError
 from ..controllers.base import Controller
-
-
-def load(
-    stack: ExitStack,
-    documents: Sequence[str],
-    base_urls: Sequence[str],
-    headers: Sequence[str],
-    servers: Sequence[str],
-    server_files: Sequence[Path],
-    objects: Sequence[str],
-) -> list[Controller]:
-    """The controllers, each closed with the stack."""
-    kinds = (_apis(documents, base_urls, headers), _python(objects), _mcp(servers, server_files))
-    return [stack.enter_context(controller) for kind in kinds for controller in kind]
 
 
 def named_object(target: str) -> Any:
@@ -54,7 +39,7 @@ def _numbered(kind: str, place: int) -> str:
     return f"{kind}{place + 1}" if place else kind
 
 
-def _apis(
+def http_controllers(
     documents: Sequence[str], base_urls: Sequence[str], headers: Sequence[str]
 ) -> Iterator[Controller]:
     if base_urls and len(base_urls) != len(documents):
@@ -67,14 +52,15 @@ def _apis(
         )
     if any(":" not in header for header in headers):
         raise ConfigurationError("Write a header as 'Name: value'.")
-    sent = {name.strip(): value.strip() for name, value in (each.split(":", 1) for each in headers)}
+    pairs = (header.split(":", 1) for header in headers)
+    sent = {name.strip(): value.strip() for name, value in pairs}
     for place, (document, base_url) in enumerate(zip_longest(documents, base_urls)):
         from ..controllers.http import HttpController
 
         yield HttpController(_numbered("api", place), document, base_url=base_url, headers=sent)
 
 
-def _python(targets: Sequence[str]) -> Iterator[Controller]:
+def python_controllers(targets: Sequence[str]) -> Iterator[Controller]:
     for place, target in enumerate(targets):
         from ..controllers.classes import ClassController
 
@@ -95,7 +81,7 @@ def _python(targets: Sequence[str]) -> Iterator[Controller]:
             )
 
 
-def _mcp(servers: Sequence[str], files: Sequence[Path]) -> Iterator[Controller]:
+def mcp_controllers(servers: Sequence[str], files: Sequence[Path]) -> Iterator[Controller]:
     if not servers and not files:
         return
     from mcp import StdioServerParameters

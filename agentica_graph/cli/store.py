@@ -1,16 +1,16 @@
 """The command line's conversations, kept in SQLite, and `agentica-graph conversations`."""
 
-import secrets
 import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from platformdirs import user_data_path
 
 from .._base.errors import ConfigurationError
-from .terminal import Terminal, printable
+from .terminal import command, printable
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.sqlite import SqliteSaver
@@ -45,19 +45,13 @@ class Store:
                 f"Conversations cannot be kept in {path}: {error}. Name a file with --database."
             ) from None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._database.close()
 
     def saver(self) -> "SqliteSaver":
         from langgraph.checkpoint.sqlite import SqliteSaver
 
         return SqliteSaver(self._database)
-
-    def new_id(self) -> str:
-        return secrets.token_hex(4)
 
     def touch(self, thread_id: str, message: str) -> None:
         """Note a new message. The first one becomes the title."""
@@ -85,13 +79,8 @@ class Store:
 
 def conversations(database: Database = None) -> None:
     """List the saved conversations. Go on with one by `chat --continue ID`."""
-    terminal = Terminal()
-    try:
-        with Store(database) as store:
-            listed = store.listed()
-    except ConfigurationError as error:
-        terminal.error(str(error))
-        raise typer.Exit(1) from None
+    with command() as (terminal, _), closing(Store(database)) as store:
+        listed = store.listed()
     for thread_id, title, updated_at in listed:
         when = datetime.fromisoformat(updated_at).astimezone()
         terminal.line(f"{thread_id}  {when:%Y-%m-%d %H:%M}  {title}")
