@@ -19,8 +19,8 @@ from .scenarios import Message, Scenario
 
 async def play(trial: Trial, agent: Agentica, *, select_only: bool) -> None:
     """Fill in the trial. It stops at the first expectation that is not met."""
-    conversation = (_Selections if select_only else _WholeRun)(agent, trial.scenario)
-    await conversation.start()
+    kind = _Selections if select_only else _WholeRun
+    conversation = kind(agent, trial.scenario, await agent.aget_state())
     calls: list[Observed] = []
     offered: set[str] = set()
     started = time.perf_counter()
@@ -45,13 +45,11 @@ async def play(trial: Trial, agent: Agentica, *, select_only: bool) -> None:
 
 
 class _WholeRun:
-    def __init__(self, agent: Agentica, scenario: Scenario) -> None:
+    def __init__(self, agent: Agentica, scenario: Scenario, state: Any) -> None:
         self._agent = agent
         self._context = scenario.context
         self._counted: set[str] = set()
-
-    async def start(self) -> None:
-        self._before = (await self._agent.aget_state())["token_usage"]
+        self._before = state["token_usage"]
 
     async def say(self, message: Message) -> tuple[Sequence[History], list[Observed]]:
         """A call that waits for approval counts as made. It is never approved."""
@@ -70,17 +68,14 @@ class _WholeRun:
 class _Selections:
     """Each turn starts with an empty stack and stops after `select`. Nothing is saved."""
 
-    def __init__(self, agent: Agentica, scenario: Scenario) -> None:
+    def __init__(self, agent: Agentica, scenario: Scenario, state: Any) -> None:
         self._selects = list(Layout(agent.graph.builder).with_role("select"))
         if not self._selects:
             raise ConfigurationError("This agent has no select node. Leave out `select_only`.")
-        self._agent = agent
         self._context = scenario.context
         self._graph = agent.graph.copy({"checkpointer": None})
         self._usage = TokenUsage()
-
-    async def start(self) -> None:
-        self._state: Any = await self._agent.aget_state()
+        self._state = state
 
     async def say(self, message: Message) -> tuple[Sequence[History], list[Observed]]:
         start: Any = {key: self._state[key] for key in ("histories", "ready") if key in self._state}

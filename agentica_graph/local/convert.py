@@ -78,16 +78,12 @@ def _add_architecture(writer: gguf.GGUFWriter, config: JsonObject) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_rope_dimension_count(_head_size(config))
-    settings = {
-        "hidden_size": writer.add_embedding_length,
-        "intermediate_size": writer.add_feed_forward_length,
-        "max_position_embeddings": writer.add_context_length,
-        "num_attention_heads": writer.add_head_count,
-        "num_hidden_layers": writer.add_block_count,
-        "num_key_value_heads": writer.add_head_count_kv,
-    }
-    for key, add in settings.items():
-        add(config[key])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
 

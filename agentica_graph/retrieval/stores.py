@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
@@ -25,28 +25,22 @@ class StoreError(ConfigurationError):
     """The place that was named for the index cannot be used."""
 
 
-class Store(Protocol):
+class Store:
+    """This one keeps nothing, for `cache=False`."""
+
     def load(self, keys: Sequence[str]) -> dict[str, Array]:
         """The vectors of those keys that have one."""
-
-    def save(self, vectors: Mapping[str, Array]) -> None: ...
-
-    def locked(self) -> AbstractContextManager[object]:
-        """Keep other processes waiting, so that they find the work done and do not repeat it."""
-
-
-class NoStore:
-    def load(self, keys: Sequence[str]) -> dict[str, Array]:
         return {}
 
     def save(self, vectors: Mapping[str, Array]) -> None:
         pass
 
     def locked(self) -> AbstractContextManager[object]:
+        """Keep other processes waiting, so that they find the work done and do not repeat it."""
         return nullcontext()
 
 
-class FileStore:
+class FileStore(Store):
     def __init__(self, connection: sqlite3.Connection, lock: FileLock) -> None:
         self._connection = connection
         self._lock = lock
@@ -70,7 +64,7 @@ class FileStore:
         return self._lock
 
 
-class PostgresStore:
+class PostgresStore(Store):
     def __init__(self, connection: "Connection[Any]") -> None:
         self._connection = connection
         with self.locked():

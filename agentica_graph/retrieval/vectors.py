@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 from .._base.errors import ConfigurationError
 from .._base.progress import progress_bar
 from .embeddings import LocalEmbeddings, default_embeddings
-from .stores import Array, NoStore, Store, StoreError, file_store, postgres_store
+from .stores import Array, Store, StoreError, file_store, postgres_store
 
 Cache = bool | str | os.PathLike[str]
 
@@ -79,14 +79,14 @@ class Vectors:
             # Nobody chose the default folder, and a container may well have none to write in.
             warnings.warn(f"{error} The index stays in memory only.", stacklevel=1)
             self._cache = False
-            self._fill(texts, NoStore())
+            self._fill(texts, Store())
 
     def _open_store(self) -> AbstractContextManager[Store]:
         cache = self._cache
         if cache is True:
             return file_store(user_cache_path("agentica-graph"))
         if not cache:
-            return nullcontext(NoStore())
+            return nullcontext(Store())
         if isinstance(cache, str) and cache.startswith(("postgresql://", "postgres://")):
             return postgres_store(cache)
         return file_store(Path(cache).expanduser())
@@ -113,7 +113,7 @@ class Vectors:
 
     def _identify_model(self, store: Store) -> str:
         """`Embeddings` has no name to go by, so a model is known by its vector for one text."""
-        if isinstance(store, NoStore):
+        if not self._cache:
             return ""
         probe = self._of_query(_PROBE)
         name = getattr(self._model, "model", "")
