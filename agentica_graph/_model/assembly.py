@@ -95,7 +95,7 @@ class Assembly:
         return text
 
     def reply(self) -> Reply:
-        fields = {key: _joined(pieces) for key, pieces in self._fields.items()}
+        fields = {key: _join_pieces(pieces) for key, pieces in self._fields.items()}
         calls = [
             ToolCall(call.name, "".join(call.arguments), call.id, vendor_fields=call.fields)
             for call in self._calls
@@ -121,7 +121,7 @@ class Assembly:
         arguments = function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else dumps(arguments)
-        call = self._continued(index, call_id, name, arguments)
+        call = self._find_call(index, call_id, name, arguments)
         if call is None:
             call = _PartialCall(index)
             self._calls.append(call)
@@ -133,7 +133,7 @@ class Assembly:
             if fragment[key] is not None:
                 call.fields[key] = fragment[key]
 
-    def _continued(
+    def _find_call(
         self, index: int | None, call_id: str, name: str, arguments: str
     ) -> _PartialCall | None:
         """The call that a fragment belongs to, or None if it starts one.
@@ -166,7 +166,7 @@ def _standard_usage(usage: JsonObject) -> JsonObject:
     return {**usage, "prompt_tokens_details": {**details, "cached_tokens": cached}}
 
 
-def _joined(pieces: list[Any]) -> Any:
+def _join_pieces(pieces: list[Any]) -> Any:
     """A field as the provider would have sent it without streaming."""
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(pieces)
@@ -174,25 +174,27 @@ def _joined(pieces: list[Any]) -> Any:
         return pieces[-1]
     blocks: list[Any] = []
     for block in (block for piece in pieces for block in piece):
-        if blocks and _continues(block, blocks[-1]):
-            texts = {key: _added(blocks[-1].get(key), block[key]) for key in _texts(block)}
+        if blocks and _continues_block(block, blocks[-1]):
+            texts = {
+                key: _append_piece(blocks[-1].get(key), block[key]) for key in _text_keys(block)
+            }
             blocks[-1] = blocks[-1] | {key: block[key] for key in block if block[key]} | texts
         else:
             blocks.append(block)
     return blocks
 
 
-def _added(earlier: Any, later: Any) -> Any:
-    return later if earlier is None else _joined([earlier, later])
+def _append_piece(earlier: Any, later: Any) -> Any:
+    return later if earlier is None else _join_pieces([earlier, later])
 
 
-def _texts(block: JsonObject) -> list[str]:
+def _text_keys(block: JsonObject) -> list[str]:
     keys = ("text", "summary", "thinking")
     return [key for key in keys if isinstance(block.get(key), str | list)]
 
 
-def _continues(block: Any, last: Any) -> bool:
-    if not (isinstance(block, dict) and isinstance(last, dict) and _texts(last)):
+def _continues_block(block: Any, last: Any) -> bool:
+    if not (isinstance(block, dict) and isinstance(last, dict) and _text_keys(last)):
         return False
     return not last.get("signature") and all(block.get(k) == last.get(k) for k in ("type", "index"))
 

@@ -14,6 +14,7 @@ from .._data.histories import StoredHistory
 IMAGE_URL, UPLOADED = "image URL", "uploaded file"
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF = "application/pdf"
+WAV_AND_MP3 = ("audio/wav", "audio/mp3")
 WORD_AND_EXCEL = (
     *("application/msword", "application/vnd.ms-excel"),
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
@@ -33,7 +34,7 @@ _PROFILE_KEYS = {
 def allowed_by(profile: Mapping[str, Any] | None, kinds: Collection[str]) -> list[str]:
     """The kinds of a protocol, less those that LangChain's profile says the model cannot read."""
     denied = [kind for key, kind in _PROFILE_KEYS.items() if (profile or {}).get(key) is False]
-    return [kind for kind in kinds if not any(fnmatchcase(kind, each) for each in denied)]
+    return [kind for kind in kinds if not any(fnmatchcase(kind, pattern) for pattern in denied)]
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,19 @@ class Attachments:
     def readable(self, histories: Sequence[StoredHistory]) -> list[StoredHistory]:
         """A restored conversation, or one that a fallback takes over, may hold other kinds."""
         return [
-            {**history, "contents": list(map(self._shown, history["contents"]))}
+            {**history, "contents": list(map(self._part_or_placeholder, history["contents"]))}
             if history["type"] == "userMessage" and not all(map(self._takes, history["contents"]))
             else history
             for history in histories
         ]
 
-    def _shown(self, part: JsonObject) -> JsonObject:
+    def _part_or_placeholder(self, part: JsonObject) -> JsonObject:
         if self._takes(part):
             return part
         return {"type": "text", "text": f"[The user attached {_label(part)}. You cannot see it.]"}
 
     def _takes(self, part: JsonObject) -> bool:
-        return part["type"] == "text" or any(fnmatchcase(_kind(part), each) for each in self.kinds)
+        return part["type"] == "text" or any(fnmatchcase(_kind(part), kind) for kind in self.kinds)
 
 
 def _kind(part: JsonObject) -> str:

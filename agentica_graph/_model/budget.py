@@ -19,7 +19,9 @@ _FRAMING_BYTES = 80
 def fit_to_budget(histories: Sequence[StoredHistory], limits: Limits) -> list[StoredHistory]:
     """Shorten huge results. If the whole is still too long, shrink the results of earlier turns,
     then leave out the oldest turns, then shrink this turn's results."""
-    shown = [_within(_with_files_as_text(history), limits.result_bytes) for history in histories]
+    shown = [
+        _limit_result(_with_files_as_text(history), limits.result_bytes) for history in histories
+    ]
     if limits.context_tokens is None:
         return shown
     budget = limits.context_tokens * BYTES_PER_TOKEN
@@ -30,9 +32,9 @@ def fit_to_budget(histories: Sequence[StoredHistory], limits: Limits) -> list[St
     # for many turns.
     step = max(1, budget // 4)
     earlier, turn = shown[: turn_start(shown)], shown[turn_start(shown) :]
-    excess = _shrink(earlier, math.ceil(over / step) * step)
+    excess = _shrink_results(earlier, math.ceil(over / step) * step)
     earlier = _without_oldest_turns(earlier, math.ceil(excess / step) * step)
-    _shrink(turn, sum(map(_size, [*earlier, *turn])) - budget)
+    _shrink_results(turn, sum(map(_size, [*earlier, *turn])) - budget)
     return [*earlier, *turn]
 
 
@@ -84,19 +86,19 @@ def _with_files_as_text(history: StoredHistory) -> StoredHistory:
     return {**history, "contents": contents}
 
 
-def _within(history: StoredHistory, most_bytes: int) -> StoredHistory:
+def _limit_result(history: StoredHistory, most_bytes: int) -> StoredHistory:
     if history["type"] != "execute" or _value_size(history) <= most_bytes:
         return history
     value = shortened(history["value"], most_bytes)
     return {**history, "value": value, "size": len(dumps(value).encode())}
 
 
-def _shrink(histories: list[StoredHistory], excess: int) -> int:
+def _shrink_results(histories: list[StoredHistory], excess: int) -> int:
     """Shrink results in place, oldest first and no more than is needed. Returns what is left."""
     for place, history in enumerate(histories):
         if excess > 0 and history["type"] == "execute":
             size = _value_size(history)
-            histories[place] = _within(history, max(_OLD_RESULT_BYTES, size - excess))
+            histories[place] = _limit_result(history, max(_OLD_RESULT_BYTES, size - excess))
             excess -= size - _value_size(histories[place])
     return excess
 

@@ -75,7 +75,7 @@ class Endpoint:
             is_same_server = server_of(given.model) == server_of(first)
             settings = settings.for_another_provider(is_same_server=is_same_server)
         model, options = given.model, {**given.options, **settings.options}
-        self.model, self.gives_way_on = model, given.gives_way_on
+        self.model, self.falls_back_on = model, given.falls_back_on
         self.name = options.get("model") or name_of(model)
         self.learnt = settings.learnt.setdefault((provider_of(model), self.name), [])
         self._settings = settings
@@ -90,10 +90,10 @@ class Endpoint:
             short_ids=wants_short_ids(self.name),
             binds_reasoning=binds_reasoning(self.name),
         )
-        quirks = self._transport.adapted(quirks)
+        quirks = self._transport.adapt_quirks(quirks)
         self.quirks = replace(quirks, dialect=settings.dialect or quirks.dialect)
         for remedy in self.learnt:
-            self.quirks = remedy.applied(self.quirks)
+            self.quirks = remedy.apply(self.quirks)
         retries = getattr(model, "max_retries", None)
         backoff = settings.backoff or (wrapper_backoff(given.retry) if given.retry else None)
         self._sender = Sender(
@@ -101,11 +101,11 @@ class Endpoint:
             provider_name=telemetry_name(model),
             model_name=self.name,
             limit=settings.limit,
-            timeout=settings.timeout or _own_timeout(model, options),
+            timeout=settings.timeout or _model_timeout(model, options),
             backoff=backoff or default_backoff(_RETRIES if retries is None else retries),
             has_default_backoff=backoff is None,
             retries_unexplained=given.retry is not None,
-            shown_options=_masked(options),
+            shown_options=_redact_options(options),
         )
 
     def attachments(self, quirks: ServerQuirks) -> Attachments:
@@ -127,12 +127,12 @@ class Endpoint:
                 return await self._ask(request, observer, words, quirks)
             except ProviderError as error:
                 remedy = remedy_for(error, quirks)
-                if remedy is None or (quirks := remedy.applied(quirks)) in tried:
+                if remedy is None or (quirks := remedy.apply(quirks)) in tried:
                     raise
                 if not remedy.lasts:
                     logger.warning("Leaving out earlier reasoning. The server said: %s", error.said)
-                elif remedy.applied(self.quirks) != self.quirks:  # or another request learnt it
-                    self.quirks = remedy.applied(self.quirks)
+                elif remedy.apply(self.quirks) != self.quirks:  # or another request learnt it
+                    self.quirks = remedy.apply(self.quirks)
                     self.learnt.append(remedy)
                     advice = f" To start so, set {remedy.setting}." if remedy.setting else ""
                     logger.warning(
@@ -156,12 +156,12 @@ class Endpoint:
 
 
 def _was_on_responses(histories: Sequence[StoredHistory], provider: str) -> bool:
-    replies = (each["assistant"] for each in reversed(histories) if "assistant" in each)
+    replies = (history["assistant"] for history in reversed(histories) if "assistant" in history)
     latest: JsonObject = next(replies, {})
     return "responses" in latest.get(provider, ())
 
 
-def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:
+def _model_timeout(model: Any, options: Mapping[str, Any]) -> float | None:
     if "stream_chunk_timeout" in model.model_fields_set:
         return model.stream_chunk_timeout or None
     names = ("request_timeout", "default_request_timeout", "timeout")
@@ -173,8 +173,8 @@ def _own_timeout(model: Any, options: Mapping[str, Any]) -> float | None:
     return _TIMEOUT
 
 
-def _masked(options: Mapping[str, Any]) -> JsonObject:
+def _redact_options(options: Mapping[str, Any]) -> JsonObject:
     return {
-        key: dict.fromkeys(value, REDACTED) if key in ("extra_headers", "extra_query") else value
+        key: dict.fromkeys(value, REDACTED) if key in _OPTIONS_OF_A_SERVER else value
         for key, value in options.items()
     }

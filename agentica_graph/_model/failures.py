@@ -142,7 +142,7 @@ def _retry_after(headers: Mapping[str, str], body: JsonObject) -> float | None:
         when = email.utils.parsedate_to_datetime(headers["retry-after"])
         return max(0, when.timestamp() - time.time())
     with suppress(TypeError, StopIteration, ValueError, AttributeError):  # Google's RetryInfo
-        delay = next(each["retryDelay"] for each in body.get("details", ()) if "retryDelay" in each)
+        delay = next(info["retryDelay"] for info in body.get("details", ()) if "retryDelay" in info)
         return float(delay.removesuffix("s"))
     return None
 

@@ -95,7 +95,7 @@ def name_of(model: BaseChatModel) -> str:
 def server_of(model: BaseChatModel) -> str:
     client = getattr(model, "root_async_client", None)
     urls = (getattr(client, "base_url", None), *(getattr(model, key, None) for key in _URL_FIELDS))
-    url = next((str(each) for each in urls if each), "")
+    url = next((str(address) for address in urls if address), "")
     return urlsplit(url).netloc.rpartition("@")[2] or type(model).__name__
 
 

@@ -10,7 +10,7 @@ from .exchange import Tool
 
 @dataclass(frozen=True, kw_only=True)
 class ServerQuirks:
-    """Everything that shapes a request to suit its server.
+    """What a server needs of a request, and what it refuses.
 
     Attributes:
         provider: Whose reasoning fields and signatures may be sent back.

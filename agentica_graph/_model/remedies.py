@@ -16,7 +16,7 @@ _NO_SUCH_ROUTE = (404, 405, 501)
 
 @dataclass(frozen=True)
 class Remedy:
-    """A quirk to work around from now on.
+    """A change to the server's quirks, which works around one refusal.
 
     Attributes:
         setting: What a user can set to get it from the start, if anything.
@@ -27,7 +27,7 @@ class Remedy:
     setting: str = ""
     lasts: bool = True
 
-    def applied(self, quirks: ServerQuirks) -> ServerQuirks:
+    def apply(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, **self.changes)
 
 
@@ -36,7 +36,7 @@ def remedy_for(error: ProviderError, quirks: ServerQuirks) -> Remedy | None:
         return None
     said = f"{error.said} {error.body.get('code')}"
     for pattern, remedy in _remedies(quirks, error.status):
-        if remedy.applied(quirks) != quirks and re.search(pattern, said, re.IGNORECASE | re.DOTALL):
+        if remedy.apply(quirks) != quirks and re.search(pattern, said, re.IGNORECASE | re.DOTALL):
             return remedy
     return None
 
@@ -48,8 +48,8 @@ def _remedies(quirks: ServerQuirks, status: int | None) -> Iterator[tuple[str, R
         r"|(not support|unsupported|cannot use|verified to).{0,40}\bstream(ing)?\b",
         Remedy({"stream": False}, "Vendor(stream=False)"),
     )
-    yield from _for_past_messages()
-    yield from _for_tools(quirks)
+    yield from _history_remedies()
+    yield from _tool_remedies(quirks)
     if quirks.may_switch_api and not quirks.responses:
         yield r"v1/responses|responses api", Remedy({"responses": True}, "use_responses_api=True")
     elif quirks.may_switch_api:
@@ -59,7 +59,7 @@ def _remedies(quirks: ServerQuirks, status: int | None) -> Iterator[tuple[str, R
         yield lacks_it, Remedy({"responses": False}, "use_responses_api=False")
 
 
-def _for_past_messages() -> Iterator[tuple[str, Remedy]]:
+def _history_remedies() -> Iterator[tuple[str, Remedy]]:
     yield (
         r"(tool.?call|tool_use)(s\[\d+\])?.id\b.{0,80}(length|pattern|too long)",
         Remedy({"short_ids": True}),
@@ -79,7 +79,7 @@ def _for_past_messages() -> Iterator[tuple[str, Remedy]]:
     )
 
 
-def _for_tools(quirks: ServerQuirks) -> Iterator[tuple[str, Remedy]]:
+def _tool_remedies(quirks: ServerQuirks) -> Iterator[tuple[str, Remedy]]:
     limit = min(quirks.description_limit or _DESCRIPTION_LIMIT, _DESCRIPTION_LIMIT)
     yield (
         r"description.{0,60}too long|too long.{0,60}description",

@@ -67,7 +67,7 @@ class Sender:
         tools: Sequence[Tool] = (),
         schema: JsonObject | None = None,
     ) -> Reply:
-        body = self.transport.body(_request_body(messages, tools, schema, quirks), quirks)
+        body = self.transport.build_body(_request_body(messages, tools, schema, quirks), quirks)
         about = {"source": stage, "body": body, "options": self.shown_options}
         spoken = words if schema is None else None
         for failures in count():
@@ -79,11 +79,11 @@ class Sender:
                 async with self.limit.slot():
                     with request_span(self.provider_name, self.model_name, stage) as span:
                         await self._receive(body, quirks, assembly, spoken)
-                        reply = _read(assembly, tools, spoken, quirks.provider)
+                        reply = _finish_reply(assembly, tools, spoken, quirks.provider)
                         note_reply(span, messages, reply)
                 break
             except ProviderError as error:
-                if (generation := _reply_behind(error, tools)) is not None:
+                if (generation := _reply_from_error(error, tools)) is not None:
                     reply = generation
                     break
                 await self._wait_or_raise(failures, error, started=assembly.started)
@@ -144,7 +144,9 @@ def _request_body(
     return {**body, "messages": messages}
 
 
-def _read(assembly: Assembly, tools: Sequence[Tool], words: Words | None, provider: str) -> Reply:
+def _finish_reply(
+    assembly: Assembly, tools: Sequence[Tool], words: Words | None, provider: str
+) -> Reply:
     """The reply with only the user's words as its text, and its fields under their provider."""
     reply = assembly.reply()
     thought, reply.text = split_thought(reply.text)
@@ -157,15 +159,15 @@ def _read(assembly: Assembly, tools: Sequence[Tool], words: Words | None, provid
         reply.calls = []
     elif tools and not reply.calls and (reply.finish_reason or "").lower() in MALFORMED_CALL:
         reply.calls = malformed_call(tools)
-    reply.vendor_fields = _under(provider, reply.vendor_fields)
+    reply.vendor_fields = _key_by_provider(provider, reply.vendor_fields)
     for call in reply.calls:
-        call.vendor_fields = _under(provider, call.vendor_fields)
+        call.vendor_fields = _key_by_provider(provider, call.vendor_fields)
     if reply.usage is None:
         _warn_of_unknown_usage(provider)
     return reply
 
 
-def _reply_behind(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
+def _reply_from_error(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
     """Some servers report as an error what others report as the end of a reply."""
     if error.body.get("code") == "content_filter":  # Azure, of the prompt
         return Reply(finish_reason="content_filter")
@@ -182,7 +184,7 @@ def _stop_if_unusable(reply: Reply) -> None:
         raise TurnStopped(CAUSES[reply.ending] + words)
 
 
-def _under(provider: str, fields: JsonObject) -> JsonObject:
+def _key_by_provider(provider: str, fields: JsonObject) -> JsonObject:
     return {provider: to_json(fields)} if fields else {}
 
 

@@ -52,7 +52,7 @@ def take_calls_from_text(reply: Reply, tools: Sequence[Tool]) -> None:
     if calls and len(calls) == 1 and calls[0].name in offered and not reply.text:
         reply.calls = calls
     else:
-        reply.calls = _flawed(calls, text, offered, AS_TEXT)
+        reply.calls = _flawed_calls(calls, text, offered, AS_TEXT)
 
 
 def refused_generation(error: ProviderError, tools: Sequence[Tool]) -> Reply | None:
@@ -63,13 +63,13 @@ def refused_generation(error: ProviderError, tools: Sequence[Tool]) -> Reply | N
         return None
     text = str(error.body.get("failed_generation") or "").strip()
     flaw = f"The model's server refused the call, so nothing ran: {error.said}"
-    return Reply(calls=_flawed(_calls_in(text), text, [tool.name for tool in tools], flaw))
+    return Reply(calls=_flawed_calls(_calls_in(text), text, [tool.name for tool in tools], flaw))
 
 
 def malformed_call(tools: Sequence[Tool]) -> list[ToolCall]:
     """The attempt of which a server says only that it could not read it, as Gemini's does."""
     flaw = "The model's server could not read the call, so nothing ran."
-    return _flawed(None, "", [tool.name for tool in tools], flaw)
+    return _flawed_calls(None, "", [tool.name for tool in tools], flaw)
 
 
 def _start_of_call(text: str, offered: Collection[str]) -> int | None:
@@ -80,7 +80,7 @@ def _start_of_call(text: str, offered: Collection[str]) -> int | None:
         is_all = not text[: found.start()].strip()
         if is_all or any(name in offered for name in _NAME.findall(text)):
             return found.start()
-    return next((each.start() for each in _PYTHON_LIST.finditer(text) if each[1] in offered), None)
+    return next((call.start() for call in _PYTHON_LIST.finditer(text) if call[1] in offered), None)
 
 
 def _calls_in(text: str) -> list[ToolCall] | None:
@@ -95,7 +95,7 @@ def _calls_in(text: str) -> list[ToolCall] | None:
         value = parse_json(text)
     except UnreadableArguments:
         return None
-    calls = [_call(each) for each in (value if isinstance(value, list) else [value])]
+    calls = [_json_call(item) for item in (value if isinstance(value, list) else [value])]
     return list(filter(None, calls)) if all(calls) else None
 
 
@@ -111,16 +111,16 @@ def _python_calls(text: str) -> list[ToolCall] | None:
 def _python_call(node: ast.expr) -> ToolCall:
     match node:
         case ast.Call(ast.Name(name), args=[], keywords=keywords):
-            arguments = {each.arg: ast.literal_eval(each.value) for each in keywords if each.arg}
+            arguments = {pair.arg: ast.literal_eval(pair.value) for pair in keywords if pair.arg}
             if len(arguments) == len(keywords):
                 return ToolCall(name, json.dumps(arguments))
     raise ValueError("Each argument needs a name of its own.")
 
 
-def _call(value: Any) -> ToolCall | None:
+def _json_call(value: Any) -> ToolCall | None:
     match value:
         case {"function": dict() as function}:
-            return _call(function)
+            return _json_call(function)
         case {"name": str() as name, "arguments": given} | {
             "name": str() as name,
             "parameters": given,
@@ -129,7 +129,7 @@ def _call(value: Any) -> ToolCall | None:
     return None
 
 
-def _flawed(
+def _flawed_calls(
     calls: list[ToolCall] | None, text: str, offered: Sequence[str], flaw: str
 ) -> list[ToolCall]:
     if calls:

@@ -66,7 +66,7 @@ def note_reply(span: Span, messages: list[JsonObject], reply: Reply) -> None:
             *(_call_part(call.id, call.name, call.arguments) for call in reply.calls),
         ]
         output = {"role": "assistant", "parts": parts, "finish_reason": finish_reason}
-        span.set_attribute("gen_ai.input.messages", dumps(list(map(_message, messages))))
+        span.set_attribute("gen_ai.input.messages", dumps(list(map(_format_message, messages))))
         span.set_attribute("gen_ai.output.messages", dumps([output]))
 
 
@@ -87,12 +87,12 @@ def _span(
 ) -> AbstractContextManager[Span]:
     is_traced = not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
     if is_traced or logger.isEnabledFor(logging.DEBUG):
-        return _observed(name, attributes, kind)
+        return _record_span(name, attributes, kind)
     return nullcontext(trace.INVALID_SPAN)
 
 
 @contextmanager
-def _observed(name: str, attributes: JsonObject, kind: SpanKind) -> Iterator[Span]:
+def _record_span(name: str, attributes: JsonObject, kind: SpanKind) -> Iterator[Span]:
     started = time.perf_counter()
     # An exception's message may quote content, so only its type is recorded.
     with _tracer.start_as_current_span(
@@ -133,7 +133,7 @@ def _captures_content() -> bool:
     return os.environ.get(CONTENT_SWITCH, "").lower() in ("true", "span_only", "span_and_event")
 
 
-def _message(message: JsonObject) -> JsonObject:
+def _format_message(message: JsonObject) -> JsonObject:
     if message["role"] == "tool":
         result = {"id": message["tool_call_id"], "response": message["content"]}
         return {"role": "tool", "parts": [{"type": "tool_call_response", **result}]}

@@ -16,7 +16,7 @@ async def ask(request: Request, send: Send, quirks: ServerQuirks) -> Reply:
     system = [request.common, request.instructions]
     if request.listed:
         system.append("\n".join(["Functions:", *map(listing, request.listed)]))
-    system += [each["text"] for each in request.histories if each["type"] == "systemMessage"]
+    system += [entry["text"] for entry in request.histories if entry["type"] == "systemMessage"]
     messages = [
         {"role": "system", "content": "\n\n".join(filter(None, system))},
         *replay(request, quirks),
@@ -32,11 +32,11 @@ async def ask(request: Request, send: Send, quirks: ServerQuirks) -> Reply:
 
 def listing(operation: Operation) -> str:
     """One line of the catalogue."""
-    return _line(operation.name, operation.description, operation.method, operation.path)
+    return _format_line(operation.name, operation.description, operation.method, operation.path)
 
 
 @lru_cache(maxsize=16_384)
-def _line(name: str, description: str, method: str | None, path: str | None) -> str:
+def _format_line(name: str, description: str, method: str | None, path: str | None) -> str:
     description = " ".join(description[: DESCRIPTION_LIMIT * 2].split())
     if len(description) > DESCRIPTION_LIMIT:
         description = description[:DESCRIPTION_LIMIT].rsplit(" ", 1)[0] + " ..."

@@ -17,7 +17,7 @@ from .models import ChatModel, from_name
 from .request_limit import RequestLimit, Semaphore
 from .sending import Observer
 from .words import Words
-from .wrappers import is_configurable, run_settings, unwrapped
+from .wrappers import is_configurable, run_settings, unwrap
 
 Calling = Literal["tools", "json_schema"]
 DialectName = Literal[
@@ -109,7 +109,7 @@ class Vendor:
         for settings, endpoints in list(self._built):
             if settings == chosen_by:
                 return endpoints
-        models = list(unwrapped(self.model, chosen_by))
+        models = list(unwrap(self.model, chosen_by))
         endpoints = [Endpoint(given, self._settings, models[0].model) for given in models]
         self._built.append((chosen_by, endpoints))
         return endpoints
@@ -123,7 +123,7 @@ class Vendor:
                 return await endpoint.ask(request, observer, words)
             except ProviderError as error:
                 failures.append(error)
-                if not error.is_any_of(endpoint.gives_way_on):
+                if not error.is_any_of(endpoint.falls_back_on):
                     break
                 logger.warning("Falling back from %s. %s", endpoint.name, error)
         # As LangChain does, report the first failure: it is that of the model which was wanted.

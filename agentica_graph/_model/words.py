@@ -51,7 +51,7 @@ class Words:
 
     def add(self, text: str) -> None:
         if self._state == "words" and not self._waiting and not _SUSPECT.search(text):
-            self._pass(text)
+            self._emit(text)
         elif self._state != "held":
             self._waiting += text
             self._advance()
@@ -60,7 +60,7 @@ class Words:
         """Show what was held back of the reply's final text."""
         shown = "".join(self._shown)
         if (text := text.lstrip()).startswith(shown) and text != shown:
-            self._pass(text[len(shown) :])
+            self._emit(text[len(shown) :])
 
     def _advance(self) -> None:
         if self._state == "start":
@@ -76,22 +76,22 @@ class Words:
                 self._state = "start"
                 self._advance()
         elif self._state == "words":
-            self._pass_harmless()
+            self._emit_until_call()
 
-    def _pass_harmless(self) -> None:
+    def _emit_until_call(self) -> None:
         text, end = self._waiting, len(self._waiting)
         for suspect in _SUSPECT.finditer(text):
             start = "".join(text[suspect.start() : suspect.start() + _LOOKAHEAD].split())
             if start.startswith(self._starts):
                 self._state = "held"
-            if self._state == "held" or any(each.startswith(start) for each in self._starts):
+            if self._state == "held" or any(marker.startswith(start) for marker in self._starts):
                 end = suspect.start()
                 break
         self._waiting = text[end:]
         if end:
-            self._pass(text[:end])
+            self._emit(text[:end])
 
-    def _pass(self, text: str) -> None:
+    def _emit(self, text: str) -> None:
         self._shown.append(text)
         if self._repeat.startswith(text):
             self._repeat = self._repeat[len(text) :]

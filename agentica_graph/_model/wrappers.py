@@ -35,14 +35,14 @@ class Unwrapped:
         options: From `bind`.
         configs: From `with_config` and `with_listeners`. Each adds to the run's config.
         retry: From `with_retry`.
-        gives_way_on: The errors on which the next model takes over.
+        falls_back_on: The errors on which the next model takes over.
     """
 
     model: BaseChatModel
     options: Mapping[str, Any] = field(default_factory=dict)
     configs: tuple[Callable[[RunnableConfig], RunnableConfig], ...] = ()
     retry: RunnableRetry[Any, Any] | None = None
-    gives_way_on: tuple[type[BaseException], ...] = ()
+    falls_back_on: tuple[type[BaseException], ...] = ()
 
     def run_config(self) -> RunnableConfig:
         config = ensure_config()
@@ -51,17 +51,17 @@ class Unwrapped:
         return config
 
 
-def unwrapped(model: object, settings: Mapping[str, Any]) -> Iterator[Unwrapped]:
+def unwrap(model: object, settings: Mapping[str, Any]) -> Iterator[Unwrapped]:
     """The models in the order that they are tried. `settings` choose among configurable ones."""
     if isinstance(model, RunnableWithFallbacks):
-        *others, last = (each for part in model.runnables for each in unwrapped(part, settings))
-        for each in others:
-            yield replace(each, gives_way_on=(*each.gives_way_on, *model.exceptions_to_handle))
+        *others, last = (inner for part in model.runnables for inner in unwrap(part, settings))
+        for inner in others:
+            yield replace(inner, falls_back_on=(*inner.falls_back_on, *model.exceptions_to_handle))
         yield last
     elif isinstance(model, RunnableBinding | RunnableRetry):
-        yield from _bound(model, settings)
+        yield from _unwrap_binding(model, settings)
     elif _is_chosen_by_settings(model):
-        yield from unwrapped(_chosen(model, settings), settings)
+        yield from unwrap(_choose_model(model, settings), settings)
     else:
         yield Unwrapped(chat_model(model))
 
@@ -83,7 +83,7 @@ def run_settings() -> dict[str, Any]:
     }
 
 
-def _bound(
+def _unwrap_binding(
     wrapper: RunnableBinding[Any, Any] | RunnableRetry[Any, Any], settings: Mapping[str, Any]
 ) -> Iterator[Unwrapped]:
     if "tools" in wrapper.kwargs:
@@ -93,12 +93,12 @@ def _bound(
         )
     config = wrapper.config.copy()
     settings = {**config.pop("configurable", {}), **settings}
-    for each in unwrapped(wrapper.bound, settings):
+    for inner in unwrap(wrapper.bound, settings):
         yield replace(
-            each,
-            options={**each.options, **wrapper.kwargs},
-            configs=(*each.configs, lambda _: config, *wrapper.config_factories),
-            retry=wrapper if isinstance(wrapper, RunnableRetry) else each.retry,
+            inner,
+            options={**inner.options, **wrapper.kwargs},
+            configs=(*inner.configs, lambda _: config, *wrapper.config_factories),
+            retry=wrapper if isinstance(wrapper, RunnableRetry) else inner.retry,
         )
 
 
@@ -110,7 +110,7 @@ def _is_chosen_by_settings(model: object) -> bool:
     )
 
 
-def _chosen(model: Any, settings: Mapping[str, Any]) -> object:
+def _choose_model(model: Any, settings: Mapping[str, Any]) -> object:
     config = RunnableConfig(configurable=dict(settings))
     # Both would take in the config of the running graph, which must not outlive its run.
     outside = Context()

@@ -59,7 +59,7 @@ class Called(Expectation):
         **named: Any,
     ) -> None:
         self._name = _checked_name(name)
-        self._wanted = [each for each in (arguments, named) if each]
+        self._wanted = [part for part in (arguments, named) if part]
 
     def matches(self, calls: Sequence[Observed]) -> Iterator[Match]:
         for place, call in enumerate(calls):
@@ -67,7 +67,7 @@ class Called(Expectation):
                 yield frozenset([place])
 
     def _fits(self, call: Observed) -> bool:
-        return call.arguments is None or all(_fits(each, call.arguments) for each in self._wanted)
+        return call.arguments is None or all(_fits(part, call.arguments) for part in self._wanted)
 
     def names(self) -> list[str]:
         return [self._name]

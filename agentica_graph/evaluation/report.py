@@ -80,7 +80,7 @@ class Report:
         """Fail a test, with the reasons, unless this share of the trials passed."""
         __tracebackhide__ = True
         if self.pass_rate < at_least:
-            reasons = [f"{each.scenario.name!r}: {each.reason}" for each in self.failures]
+            reasons = [f"{trial.scenario.name!r}: {trial.reason}" for trial in self.failures]
             summary = f"{self._score()}, and {at_least:.0%} must."
             raise AssertionError("\n".join([summary, *dict.fromkeys(reasons)]))
 
@@ -110,7 +110,7 @@ class Report:
         if self.failures:
             lines += ["", _row(["Did not pass", "Trial", "Why"]), "|---|--:|---|"]
             lines += [
-                _row([each.scenario.name, each.number, each.reason]) for each in self.failures
+                _row([trial.scenario.name, trial.number, trial.reason]) for trial in self.failures
             ]
         return "\n".join(lines) + "\n"
 
@@ -143,7 +143,7 @@ def _row(cells: Iterable[object]) -> str:
 
 def _plain(text: str) -> str:
     """Text that stays text in a table cell, and in a terminal."""
-    text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
     if len(text) > _LONGEST_TEXT:
         text = f"{text[:_LONGEST_TEXT]} ..."
     # Entities, not backslashes: a notebook reads `\[` as the start of a formula.

@@ -38,6 +38,9 @@ def evaluate(
 ) -> Report:
     """Play each scenario to a new agent, and report how it did.
 
+        scenario = Scenario("Refund order 7", Called("refund", order_id=7))
+        evaluate(lambda: Agentica(model, controllers), scenario, repeat=5).assert_passed()
+
     Unless `select_only` is set, the agent's functions really run, with all their effects.
 
     Args:
@@ -79,7 +82,9 @@ async def aevaluate(
     for name, count in (("repeat", repeat), ("concurrency", concurrency)):
         if not isinstance(count, int) or count < 1:
             raise ConfigurationError(f"{name} must be a whole number from 1 up, not {count!r}.")
-    trials = [Trial(each, number + 1) for each in _checked(scenarios) for number in range(repeat)]
+    trials = [
+        Trial(scenario, number + 1) for scenario in _checked(scenarios) for number in range(repeat)
+    ]
     waiting = iter(trials)
     used: WeakSet[Agentica] = WeakSet()
 
@@ -111,8 +116,8 @@ async def _attempt(trial: Trial, agent: Agentica, select_only: bool) -> None:
 async def _agent_for(scenario: Scenario, make_agent: MakeAgent) -> AsyncIterator[Agentica]:
     parameters = inspect.signature(make_agent).parameters.values()
     wants_scenario = any(
-        each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
-        for each in parameters
+        parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        for parameter in parameters
     )
     made: Any = await call_function(make_agent, *([scenario] if wants_scenario else []))
     async with AsyncExitStack() as stack:
@@ -133,7 +138,7 @@ async def _agent_for(scenario: Scenario, make_agent: MakeAgent) -> AsyncIterator
 
 def _checked(given: Scenario | Iterable[Scenario]) -> list[Scenario]:
     scenarios = [given] if isinstance(given, Scenario) else list(given)
-    if not scenarios or not all(isinstance(each, Scenario) for each in scenarios):
+    if not scenarios or not all(isinstance(scenario, Scenario) for scenario in scenarios):
         raise ConfigurationError("Pass a Scenario(...), or a list with at least one.")
     for scenario in scenarios:
         if all(message.expect is None for message in scenario.messages):

@@ -54,10 +54,10 @@ class _WholeRun:
     async def say(self, message: Message) -> tuple[Sequence[History], list[Observed]]:
         """A call that waits for approval counts as made. It is never approved."""
         turn = await self._agent.aconversate(message.prompt, context=self._context)
-        ran = [each for each in turn if isinstance(each, Execute) and not each.repeated]
+        ran = [history for history in turn if isinstance(history, Execute) and not history.repeated]
         made: list[Execute | PendingCall] = [*ran, *turn.pending]
-        observed = [_observed(each) for each in made if each.id not in self._counted]
-        self._counted |= {each.id for each in made}
+        observed = [_observed(call) for call in made if call.id not in self._counted]
+        self._counted |= {call.id for call in made}
         return turn, observed
 
     async def usage(self) -> TokenUsage:
@@ -85,7 +85,7 @@ class _Selections:
         )
         self._usage.add(self._state.get("token_usage") or {})
         histories = typed(self._state["histories"], turn_start(self._state["histories"]))
-        picks = (each.selection.operation for each in histories if isinstance(each, Select))
+        picks = (entry.selection.operation for entry in histories if isinstance(entry, Select))
         return histories, [Observed(pick.name, pick.function) for pick in picks]
 
     async def usage(self) -> TokenUsage:

@@ -29,6 +29,9 @@ _MAX_TOKENS = 256
 class LocalModel:
     """Serves a model on loopback inside a `with` block, which gives the `Vendor` for an agent.
 
+        with LocalModel() as vendor:
+            print(Agentica(vendor, controllers).conversate("Where is order 7?").text)
+
     Args:
         model: The path of a GGUF file, or the Hugging Face name of SmolLM2-1.7B-Instruct or
             SmolLM2-135M-Instruct, which is downloaded and converted on first use.

@@ -50,7 +50,7 @@ class LocalEmbeddings(Embeddings):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # On short texts, more threads mostly spin.
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_file(vocabulary).compile()
         self._truncation = Truncation(max_length=_MOST_TOKENS)
 

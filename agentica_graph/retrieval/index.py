@@ -32,9 +32,7 @@ class Index:
         self._lexical = LexicalIndex(operations, inputs)
         self._suppliers = Suppliers(operations, inputs)
         self._vectors = vectors
-        self._matrix = vectors.of_documents(
-            [f"{spaced(each.function)}: {gist(each.description, 400)}" for each in operations]
-        )
+        self._matrix = vectors.of_documents(list(map(_text_to_embed, operations)))
         self._by_name: dict[str, list[int]] = defaultdict(list)
         for place, operation in enumerate(operations):
             for name in {operation.name, operation.function}:
@@ -62,7 +60,7 @@ class Index:
     def _words(self, tasks: Sequence[str]) -> tuple[Array, Array]:
         own = [set(terms(task)) for task in tasks]
         known = sorted(term for term in set().union(*own) if term in self._lexical)
-        emphasis = [[1 if term in each else _SHARED for term in known] for each in own]
+        emphasis = [[1 if term in task_terms else _SHARED for term in known] for task_terms in own]
         return self._lexical.matches(known), np.array(emphasis, np.float32)
 
     def _meanings(self, tasks: Sequence[str]) -> Array:
@@ -84,3 +82,7 @@ class Index:
         words = re.findall(r"\w(?:[\w./-]*\w)?", query)
         names = [word for word in words if word in self._by_name and spaced(word) != word]
         return [place for name in (query.strip(), *names) for place in self._by_name.get(name, ())]
+
+
+def _text_to_embed(operation: Operation) -> str:
+    return f"{spaced(operation.function)}: {gist(operation.description, 400)}"

@@ -31,11 +31,11 @@ def inputs_of(operation: Operation) -> list[Input]:
         # A flawed schema costs that one function its calls, not every function its search.
         return []
     found: list[Input] = []
-    for each in _members(root, root):
-        if operation.method and each.name in _HTTP_PARTS:
-            found += _members(each.schema, root)
-        elif not (operation.method and each.name in _UNTOLD_PARTS):
-            found.append(each)
+    for parameter in _members(root, root):
+        if operation.method and parameter.name in _HTTP_PARTS:
+            found += _members(parameter.schema, root)
+        elif not (operation.method and parameter.name in _UNTOLD_PARTS):
+            found.append(parameter)
     return found
 
 

@@ -33,7 +33,7 @@ class LexicalIndex:
         for place, operation in enumerate(operations):
             name = set(terms(operation.function))
             for term in name:
-                weights[term][place] += rarity[term] / math.fsum(rarity[each] for each in name)
+                weights[term][place] += rarity[term] / math.fsum(rarity[word] for word in name)
         self._postings = {
             term: (np.array(list(found)), rarity[term] * np.array(list(found.values()), np.float32))
             for term, found in weights.items()
@@ -70,7 +70,7 @@ def _counts(
 def _fields(operation: Operation, inputs: Sequence[Input]) -> tuple[str, str, str]:
     names = [operation.controller, operation.function, operation.path or ""]
     parameters = [*operation.tags]
-    for each in inputs:
-        meaning = str(each.schema.get("description", ""))[:200]
-        parameters += [each.name, meaning, *map(str, each.choices[:20])]
+    for parameter in inputs:
+        meaning = str(parameter.schema.get("description", ""))[:200]
+        parameters += [parameter.name, meaning, *map(str, parameter.choices[:20])]
     return " ".join(names), operation.description[:2000], " ".join(parameters)

@@ -13,6 +13,9 @@ from .vectors import Cache, Vectors
 class Retriever:
     """Finds operations by their words and their meaning. Making one builds its index.
 
+        retriever = Retriever(agent.operations)
+        print(retriever.search("give the money back", k=5))
+
     Args:
         embeddings: Any LangChain `Embeddings`, or False to match words only. By default a local
             model, where the `search` extra is installed.
@@ -28,7 +31,7 @@ class Retriever:
         cache: Cache = True,
     ) -> None:
         self._operations = tuple(operations) if isinstance(operations, Iterable) else (operations,)
-        if not all(isinstance(each, Operation) for each in self._operations):
+        if not all(isinstance(operation, Operation) for operation in self._operations):
             raise ConfigurationError("Pass `agent.operations` or `controller.operations`.")
         self._index = Index(self._operations, Vectors(embeddings, cache))
 

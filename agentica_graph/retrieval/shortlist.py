@@ -54,7 +54,7 @@ def _ending(answer: str) -> str:
 def in_turns(rankings: Iterable[Sequence[T]]) -> list[T]:
     """The first of each ranking, then the second of each, and so on, without repeats."""
     merged = chain.from_iterable(zip_longest(*rankings))
-    return [each for each in dict.fromkeys(merged) if each is not None]
+    return [item for item in dict.fromkeys(merged) if item is not None]
 
 
 def briefly(operation: Operation) -> Operation:

@@ -51,14 +51,15 @@ class Suppliers:
             # A supplier that needs an id which the operation does not would only move the problem.
             others = set(needs) - {kind}
             alike = self._by_kind.get((operation.controller, kind, searches), ())
-            able = [each for each in alike if others.issuperset(self._needs[each])]
-            yield [each for each in able if _is_under(operation, self._operations[each])] or able
+            able = [source for source in alike if others.issuperset(self._needs[source])]
+            parents = [source for source in able if _is_under(operation, self._operations[source])]
+            yield parents or able
 
 
 def _needs(operation: Operation, inputs: Sequence[Input]) -> list[str]:
     """The kinds of thing whose ids it must be given, outermost first."""
     path = operation.path or ""
-    spelt_out = {each.name for each in inputs if each.choices}
+    spelt_out = {parameter.name for parameter in inputs if parameter.choices}
     kinds: list[str] = []
     for placeholder in _PLACEHOLDER.finditer(path):
         before = path[: placeholder.start()].rstrip("/").rpartition("/")[2]
@@ -66,9 +67,10 @@ def _needs(operation: Operation, inputs: Sequence[Input]) -> list[str]:
         named = [word for word in terms(placeholder[1]) if word not in _ID_WORDS]
         if placeholder[1] not in spelt_out:
             kinds += (collection or named)[-1:]
-    for each in inputs:
-        words = terms(each.name)
-        if each.required and words and words[-1] in _ID_WORDS and f"{{{each.name}}}" not in path:
+    for parameter in inputs:
+        words = terms(parameter.name)
+        is_id = words and words[-1] in _ID_WORDS
+        if parameter.required and is_id and f"{{{parameter.name}}}" not in path:
             kinds += (words[:-1] or _subject(operation))[-1:]
     return list(dict.fromkeys(kinds))
 

@@ -27,24 +27,20 @@ _THROUGH_LANGCHAIN = {
 
 def transport_for(given: Unwrapped) -> Transport:
     classes = type(given.model).__mro__
-    places = [
-        _DIRECT.get(_name(classes[0])),
-        *(_THROUGH_LANGCHAIN.get(_name(each)) for each in classes),
-        *(
-            _DIRECT[_name(each)]
-            for each in classes
-            if _name(each) in _DIRECT and _keeps_methods_of(classes, each)
-        ),
-    ]
+    places = [_DIRECT.get(_class_name(classes[0]))]
+    places += [_THROUGH_LANGCHAIN.get(_class_name(base)) for base in classes]
+    for base in classes:
+        if _class_name(base) in _DIRECT and _keeps_methods_of(classes, base):
+            places.append(_DIRECT[_class_name(base)])
     for place in filter(None, places):
         module, _, name = place.partition(".")
         kind: type[Transport] = getattr(import_module(f"{__name__}.{module}"), name)
-        if kind.suits(given.model):
+        if kind.supports(given.model):
             return kind(given)
     return LangChainTransport(given)
 
 
-def _name(kind: type) -> str:
+def _class_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
 
 

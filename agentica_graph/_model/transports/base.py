@@ -25,15 +25,15 @@ class Transport:
         self._model: Any = given.model
         self._options = given.options
         sources = (given.options, getattr(given.model, "model_kwargs", None) or {})
-        tables = (each.get(key) for each in sources for key in ("extra_headers", "extra_query"))
+        tables = (source.get(key) for source in sources for key in ("extra_headers", "extra_query"))
         self._secrets = secrets_of(given.model, *tables)
 
     @staticmethod
-    def suits(model: Any) -> bool:
+    def supports(model: Any) -> bool:
         """False for a model that was given a client of the user's own making."""
         return True
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         """Add the quirks that this provider is known to have."""
         return quirks
 
@@ -41,7 +41,7 @@ class Transport:
         """The kinds of attachment that its protocol carries."""
         return self.attachment_kinds
 
-    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
+    def build_body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         """The request as listeners see it."""
         return {**request, "stream": quirks.stream and not self._is_streaming_off(request)}
 
@@ -62,7 +62,7 @@ class Transport:
         )
 
 
-def applicable(settings: Mapping[str, Any], request: JsonObject) -> JsonObject:
+def applicable_settings(settings: Mapping[str, Any], request: JsonObject) -> JsonObject:
     """Servers refuse a setting about tools in a request that has none."""
     refused = () if "tools" in request else ONLY_WITH_TOOLS
     return {key: value for key, value in settings.items() if key not in refused}

@@ -34,7 +34,7 @@ class BedrockTransport(LangChainTransport):
             events = self._model.client.meta.events
             events.register("before-sign.bedrock-runtime", _add_options, unique_id=__name__)
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         # Behind an inference profile, only this names the model.
         is_bound = quirks.binds_reasoning or binds_reasoning(self._model.base_model_id or "")
         return replace(quirks, calls_need_tools=True, binds_reasoning=is_bound)
@@ -67,8 +67,8 @@ class BedrockTransport(LangChainTransport):
         specs = [_tool_spec(tool["function"]) for tool in tools]
         return model.bind_tools(tools, **choice).bind(tools=specs)
 
-    def _messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
-        converted, numbers = super()._messages(messages), count(1)
+    def _convert_messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
+        converted, numbers = super()._convert_messages(messages), count(1)
         for message in converted:
             if message.type == "human" and isinstance(message.content, list):
                 message.content = [

@@ -12,14 +12,16 @@ from langgraph.constants import TAG_NOSTREAM
 from ..._base.jsonvalue import JsonObject
 from ..assembly import Assembly, completion_of
 from ..exchange import Reply
+from ..models import name_of
 from ..wrappers import Unwrapped
 
 
-def reported(
-    given: Unwrapped, provider: str, name: str, body: JsonObject, chunks: AsyncGenerator[JsonObject]
+def report_to_callbacks(
+    given: Unwrapped, provider: str, body: JsonObject, chunks: AsyncGenerator[JsonObject]
 ) -> AsyncGenerator[JsonObject]:
     """Pass the chunks on, reporting them as a run of the model."""
     model, config = given.model, given.run_config()
+    name = body.get("model") or name_of(model)
     manager = AsyncCallbackManager.configure(
         config.get("callbacks"),
         model.callbacks,
@@ -31,10 +33,10 @@ def reported(
     )
     if not manager.handlers:
         return chunks
-    return _reporting(manager, config.get("run_name") or model.get_name(), name, body, chunks)
+    return _report_run(manager, config.get("run_name") or model.get_name(), name, body, chunks)
 
 
-async def _reporting(
+async def _report_run(
     manager: AsyncCallbackManager,
     run_name: str,
     model_name: str,
@@ -58,11 +60,11 @@ async def _reporting(
         except BaseException as error:
             await run.on_llm_error(error)
             raise
-        message = _message(assembly.reply(), model_name)
+        message = _to_ai_message(assembly.reply(), model_name)
         await run.on_llm_end(LLMResult(generations=[[ChatGeneration(message=message)]]))
 
 
-def _message(reply: Reply, model_name: str) -> AIMessage:
+def _to_ai_message(reply: Reply, model_name: str) -> AIMessage:
     raw_calls = completion_of(reply)["choices"][0]["message"].get("tool_calls", [])
     return AIMessage(
         content=reply.text,

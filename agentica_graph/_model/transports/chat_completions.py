@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._base.jsonvalue import JsonObject
-from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED
+from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED, WAV_AND_MP3
 from ..quirks import ServerQuirks
 from .base import OUR_FIELDS, reasoning_of_format_1
-from .direct import Reported
+from .direct import ErrorInBody
 
-ATTACHMENTS = (*IMAGES, IMAGE_URL, PDF, UPLOADED, "audio/wav", "audio/mp3")
+ATTACHMENTS = (*IMAGES, IMAGE_URL, PDF, UPLOADED, *WAV_AND_MP3)
 
 
-def written(message: JsonObject, reasoning_key: str = "reasoning_content") -> JsonObject:
+def format_message(message: JsonObject, reasoning_key: str = "reasoning_content") -> JsonObject:
     if OUR_FIELDS.isdisjoint(message):
         return message
     sent = {key: value for key, value in message.items() if key not in OUR_FIELDS}
@@ -32,11 +32,11 @@ def ask_for_usage(body: JsonObject, quirks: ServerQuirks, model: Any) -> None:
         body.setdefault("stream_options", {"include_usage": True})
 
 
-def read(chunk: Any, is_whole: bool) -> Iterable[JsonObject]:
+def read_chunk(chunk: Any, is_whole: bool) -> Iterable[JsonObject]:
     if isinstance(chunk, dict) and not chunk.get("error") and chunk.get("object") != "error":
         choices = chunk.get("choices")
         if choices and choices[0].get("error"):
-            raise Reported(choices[0])
+            raise ErrorInBody(choices[0])
         if choices or not is_whole:
             return (chunk,)
-    raise Reported(chunk)
+    raise ErrorInBody(chunk)

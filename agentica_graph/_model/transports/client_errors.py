@@ -24,14 +24,16 @@ class NotAnApi(ValueError):
 def raise_failure(error: Exception, source: str, secrets: Collection[str]) -> NoReturn:
     """Raise the `ProviderError` for a client's exception, which follows if it quotes no secret."""
     chain = list(_causes(error))
-    if ours := next((each for each in chain if isinstance(each, ProviderError)), None):
+    if ours := next((cause for cause in chain if isinstance(cause, ProviderError)), None):
         raise ours from None
-    is_clean = all(redact(str(each), secrets) == str(each) for each in chain)
-    raise _failure(chain, source, secrets) from (error if is_clean else None)
+    is_clean = all(redact(str(cause), secrets) == str(cause) for cause in chain)
+    raise _provider_error(chain, source, secrets) from (error if is_clean else None)
 
 
-def _failure(chain: list[BaseException], source: str, secrets: Collection[str]) -> ProviderError:
-    kinds: list[type] = [type(each) for each in chain]
+def _provider_error(
+    chain: list[BaseException], source: str, secrets: Collection[str]
+) -> ProviderError:
+    kinds: list[type] = [type(cause) for cause in chain]
     for error in chain:
         status, headers, body = _response_in(error)
         if status or body:
@@ -68,7 +70,7 @@ def _response_in(error: BaseException) -> tuple[int | None, Any, Any]:
         body: Any = {"message": said.get("Message"), "code": said.get("Code")} if said else None
     else:
         statuses = (getattr(error, name, None) for name in ("status_code", "code"))
-        status = next((each for each in statuses if isinstance(each, int)), None)
+        status = next((code for code in statuses if isinstance(code, int)), None)
         status = status or getattr(response, "status_code", None)
         headers = getattr(response, "headers", None)
         details = getattr(error, "details", None) if status else None

@@ -28,7 +28,7 @@ _REQUESTS_A_POOL = 32
 _certificates = cache(httpx2.create_ssl_context)  # loading them takes longer than a turn
 
 
-def borrowed_client(
+def borrow_client(
     asynchronous: Any = None, synchronous: Any = None, proxy: str | None = None
 ) -> AbstractAsyncContextManager[Any]:
     """The user's own client, with its proxy and certificates, or else one of our pools."""
@@ -40,7 +40,7 @@ def borrowed_client(
 
 
 def client_of_openai_model(model: Any) -> AbstractAsyncContextManager[Any]:
-    return borrowed_client(model.http_async_client, model.http_client, model.openai_proxy)
+    return borrow_client(model.http_async_client, model.http_client, model.openai_proxy)
 
 
 class _Pools(AsyncExitStack):
@@ -77,7 +77,7 @@ async def _borrow_pool(proxy: str | None) -> AsyncIterator[httpx2.AsyncClient]:
         pools.in_flight[pool] -= 1
 
 
-def forwarded(client: Any, request: httpx2.Request, content: bytes) -> Any:
+def copy_request(client: Any, request: httpx2.Request, content: bytes) -> Any:
     """The request for another client, which may be of httpx or of httpx2."""
     headers = {name: value for name, value in request.headers.items() if name not in _FRAMING}
     built = client.build_request(request.method, str(request.url), headers=headers, content=content)
@@ -85,7 +85,7 @@ def forwarded(client: Any, request: httpx2.Request, content: bytes) -> Any:
     return built
 
 
-def passed_on(response: Any, content: AsyncIterator[bytes], **headers: str) -> httpx2.Response:
+def copy_response(response: Any, content: AsyncIterator[bytes], **headers: str) -> httpx2.Response:
     own = {name: value for name, value in response.headers.items() if name not in _FRAMING}
     return httpx2.Response(response.status_code, headers=own | headers, content=content)
 
@@ -97,7 +97,7 @@ class _InThread(httpx2.AsyncBaseTransport):
         self._client = client
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        sent = forwarded(self._client, request, request.content)
+        sent = copy_request(self._client, request, request.content)
         return read_in_thread(await call_function(self._client.send, sent, stream=True))
 
 
@@ -108,4 +108,4 @@ def read_in_thread(response: Any) -> httpx2.Response:
         with closing(response):
             yield from response.iter_bytes()
 
-    return passed_on(response, iterate_in_thread(pieces()))
+    return copy_response(response, iterate_in_thread(pieces()))

@@ -12,22 +12,23 @@ from pydantic_core import to_json
 
 from ..._base.jsonvalue import JsonObject
 from ..assembly import END
-from ..models import name_of
 from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .base import Transport
-from .callbacks import reported
+from .callbacks import report_to_callbacks
 from .client_errors import NotAnApi, raise_failure
 from .connections import CONNECT_TIMEOUT
 
 _NOT_IN_THE_BODY = ("extra_headers", "extra_query", "extra_body", "timeout")
 _EXCERPT = 300
 
-# Gives the chunks for one event of a stream, or for a whole reply. It raises `Reported`.
+# Gives the chunks for one event of a stream, or for a whole reply. It raises `ErrorInBody`.
 Reader = Callable[[Any, bool], Iterable[JsonObject]]
+# The path, what to post to it, and the reader of its reply.
+Prepared = tuple[str, JsonObject, Reader]
 
 
-class Reported(Exception):
+class ErrorInBody(Exception):
     """An error that came with the status 200."""
 
     def __init__(self, body: Any) -> None:
@@ -46,31 +47,29 @@ class DirectTransport(Transport):
         self._extra_body: Mapping[str, Any] = given.options.get("extra_body", {})
 
     def chunks(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
-        name = body.get("model") or name_of(self._model)
-        return reported(self._given, self.traced_as, name, body, self._receive(body, quirks))
+        return report_to_callbacks(self._given, self.traced_as, body, self._receive(body, quirks))
 
-    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
-        """The path, what to post to it, and the reader of its reply."""
+    def _prepare_request(self, body: JsonObject, quirks: ServerQuirks) -> Prepared:
         raise NotImplementedError
 
-    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
+    def _open_response(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
         """The open response, unless its status is a failure."""
         raise NotImplementedError
 
-    def _keys(self) -> list[str]:
+    def _secrets_to_redact(self) -> list[str]:
         return self._secrets
 
     async def _receive(self, body: JsonObject, quirks: ServerQuirks) -> AsyncGenerator[JsonObject]:
         if self._model.rate_limiter:
             await self._model.rate_limiter.aacquire()
-        path, sent, read = self._exchange(body, quirks)
+        path, sent, read = self._prepare_request(body, quirks)
         try:
-            async with self._opened(path, sent) as response:
-                async for chunks in chunks_in(response, read):
+            async with self._open_response(path, sent) as response:
+                async for chunks in read_chunks(response, read):
                     for chunk in chunks:
                         yield chunk
         except Exception as error:
-            raise_failure(error, self._source, self._keys())
+            raise_failure(error, self._source, self._secrets_to_redact())
 
     @asynccontextmanager
     async def _post(
@@ -92,7 +91,7 @@ class DirectTransport(Transport):
                 yield response
 
 
-async def chunks_in(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonObject]]:
+async def read_chunks(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonObject]]:
     """The chunks that each read from the network brings."""
     content_type = response.headers.get("content-type", "")
     if "json" in content_type and "ndjson" not in content_type:
@@ -100,7 +99,7 @@ async def chunks_in(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonO
         return
     marker = b"" if "ndjson" in content_type else b"data:"
     stray: bytes | None = b""
-    async for lines in _whole_lines(response.aiter_bytes()):
+    async for lines in _split_lines(response.aiter_bytes()):
         marked = (line[len(marker) :].strip() for line in lines if line.startswith(marker))
         events = list(filter(None, marked))
         if any(data != b"[DONE]" for data in events):
@@ -118,7 +117,7 @@ async def chunks_in(response: Any, read: Reader) -> AsyncIterator[Iterable[JsonO
         raise NotAnApi(f"this is not a chat completion: {excerpt}")
 
 
-async def _whole_lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
+async def _split_lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
     """Split as bytes: as text, a U+2028 inside a JSON string would count as a line's end."""
     unfinished = b""
     async for piece in pieces:

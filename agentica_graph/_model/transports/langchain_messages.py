@@ -22,7 +22,7 @@ _BYTES = "bytes_in_base64"
 
 def stored_form(received: Sequence[AIMessage], about: JsonObject) -> Any:
     """The blocks and fields of a reply, if they hold more than its words and calls."""
-    pieces = [(list(_blocks(message)), _fields(message)) for message in received]
+    pieces = [(list(_blocks_to_store(message)), _fields_to_store(message)) for message in received]
     if not any(fields or any(map(_is_opaque, blocks)) for blocks, fields in pieces):
         return None
     whole = add_ai_message_chunks(
@@ -34,14 +34,15 @@ def stored_form(received: Sequence[AIMessage], about: JsonObject) -> Any:
         if isinstance(block, dict)
     ]
     kept = {key: about[key] for key in _ABOUT if key in about}
-    return to_json(_encoded({"blocks": blocks, "fields": whole.additional_kwargs, "about": kept}))
+    stored = {"blocks": blocks, "fields": whole.additional_kwargs, "about": kept}
+    return to_json(_encode_bytes(stored))
 
 
 def to_message(message: JsonObject) -> BaseMessage:
     [converted] = convert_to_messages(
         [{key: message[key] for key in message if key not in OUR_FIELDS}]
     )
-    if stored := _decoded(message.get("langchain")):
+    if stored := _decode_bytes(message.get("langchain")):
         converted.additional_kwargs |= stored["fields"]
         converted.response_metadata = stored["about"]
         if stored["blocks"]:
@@ -56,10 +57,10 @@ def refusal_in(message: AIMessage) -> str:
     words.append(message.additional_kwargs.get("refusal"))
     if (details := message.response_metadata.get("stop_details") or {}).get("type") == "refusal":
         words.append(details.get("explanation"))
-    return "".join(each for each in words if isinstance(each, str))
+    return "".join(text for text in words if isinstance(text, str))
 
 
-def _blocks(message: AIMessage) -> Iterator[JsonObject]:
+def _blocks_to_store(message: AIMessage) -> Iterator[JsonObject]:
     for block in message.content if isinstance(message.content, list) else [message.content]:
         if isinstance(block, str):
             yield from [{"type": "text", "text": block, "index": "lc_text"}] if block else ()
@@ -69,7 +70,7 @@ def _blocks(message: AIMessage) -> Iterator[JsonObject]:
             yield block
 
 
-def _fields(message: AIMessage) -> JsonObject:
+def _fields_to_store(message: AIMessage) -> JsonObject:
     fields = message.additional_kwargs
     return {key: fields[key] for key in fields if key not in _FIELDS_NOT_KEPT}
 
@@ -102,18 +103,18 @@ def _with_calls(blocks: list[JsonObject], calls: Sequence[JsonObject]) -> Iterat
             yield {**block, "arguments": text} if is_text else {**block, "input": json.loads(text)}
 
 
-def _encoded(value: Any) -> Any:
+def _encode_bytes(value: Any) -> Any:
     """Bedrock's redacted reasoning is bytes."""
     if isinstance(value, dict):
-        return {key: _encoded(member) for key, member in value.items()}
+        return {key: _encode_bytes(member) for key, member in value.items()}
     if isinstance(value, bytes):
         return {_BYTES: base64.b64encode(value).decode()}
-    return list(map(_encoded, value)) if isinstance(value, list) else value
+    return list(map(_encode_bytes, value)) if isinstance(value, list) else value
 
 
-def _decoded(value: Any) -> Any:
+def _decode_bytes(value: Any) -> Any:
     if isinstance(value, dict):
         if _BYTES in value:
             return base64.b64decode(value[_BYTES])
-        return {key: _decoded(member) for key, member in value.items()}
-    return list(map(_decoded, value)) if isinstance(value, list) else value
+        return {key: _decode_bytes(member) for key, member in value.items()}
+    return list(map(_decode_bytes, value)) if isinstance(value, list) else value

@@ -17,8 +17,8 @@ from ..models import secret_values
 from ..quirks import ServerQuirks
 from ..wrappers import Unwrapped
 from .base import ONLY_WITH_TOOLS, chunk_of, fragment_of, reasoning_of_format_1, usage_of
-from .connections import borrowed_client
-from .direct import DirectTransport, Reader, Reported
+from .connections import borrow_client
+from .direct import DirectTransport, ErrorInBody, Prepared
 
 _PORT = 11434
 _RENAMED = {
@@ -38,7 +38,7 @@ class OllamaTransport(DirectTransport):
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
         model = self._model
-        url = _address(model.base_url or os.environ.get("OLLAMA_HOST", ""))
+        url = _parse_host(model.base_url or os.environ.get("OLLAMA_HOST", ""))
         self._url = url.copy_with(userinfo=b"")  # an address gets logged
         self._source = self._url.netloc.decode()
         self._client_settings = {**(model.client_kwargs or {}), **(model.async_client_kwargs or {})}
@@ -55,10 +55,10 @@ class OllamaTransport(DirectTransport):
         given_options = {**own, **self._parameters.pop("options", {}), **self._parameters}
         self._settings = {_RENAMED.get(k, k): v for k, v in given_options.items() if v is not None}
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, dialect="ollama")
 
-    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
+    def _prepare_request(self, body: JsonObject, quirks: ServerQuirks) -> Prepared:
         sent = {key: value for key, value in self._settings.items() if key in _BESIDE_OPTIONS}
         options = {k: v for k, v in self._settings.items() if k not in _NOT_OPTIONS}
         sent |= {"options": options, "stream": body["stream"]}
@@ -66,16 +66,16 @@ class OllamaTransport(DirectTransport):
             sent["tools"] = body["tools"]
         if "response_format" in body:
             sent["format"] = body["response_format"]["json_schema"]["schema"]
-        sent["messages"] = list(_messages(body["messages"]))
-        return "/api/chat", {**sent, **self._extra_body}, _read
+        sent["messages"] = list(_format_messages(body["messages"]))
+        return "/api/chat", {**sent, **self._extra_body}, _read_event
 
-    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
+    def _open_response(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
         settings = self._client_settings
-        client = httpx.AsyncClient(**settings) if settings else borrowed_client()
+        client = httpx.AsyncClient(**settings) if settings else borrow_client()
         return self._post(client, str(self._url).rstrip("/") + path, body, dict(self._headers))
 
 
-def _address(host: str) -> httpx.URL:
+def _parse_host(host: str) -> httpx.URL:
     """As in OLLAMA_HOST, the scheme may be left out, and then the host or the port."""
     if "://" in host:
         return httpx.URL(host)
@@ -83,7 +83,7 @@ def _address(host: str) -> httpx.URL:
     return url if url.port else url.copy_with(port=_PORT)
 
 
-def _messages(messages: list[JsonObject]) -> Iterator[JsonObject]:
+def _format_messages(messages: list[JsonObject]) -> Iterator[JsonObject]:
     names: dict[str, str] = {}
     for message in messages:
         sent = {"role": message["role"], "content": message["content"] or ""}
@@ -102,9 +102,9 @@ def _messages(messages: list[JsonObject]) -> Iterator[JsonObject]:
         yield sent
 
 
-def _read(event: Any, is_whole: bool) -> Iterator[JsonObject]:
+def _read_event(event: Any, is_whole: bool) -> Iterator[JsonObject]:
     if not isinstance(event, dict) or "error" in event or "done" not in event:
-        raise Reported(event)
+        raise ErrorInBody(event)
     message = event.get("message") or {}
     calls = [
         fragment_of(

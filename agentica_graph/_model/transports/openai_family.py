@@ -12,14 +12,14 @@ from pydantic_core import to_json
 
 from ..._base.concurrency import belongs_to_this_loop, call_function
 from ..._base.jsonvalue import JsonObject
-from ..attachments import IMAGE_URL, IMAGES, PDF
+from ..attachments import IMAGE_URL, IMAGES, PDF, WAV_AND_MP3
 from ..models import name_of
 from ..quirks import ServerQuirks, is_openai_model, needs_responses
 from ..wrappers import Unwrapped
 from . import chat_completions, responses
-from .base import applicable, without_disabled
-from .connections import CONNECT_TIMEOUT, borrowed_client, client_of_openai_model, read_in_thread
-from .direct import DirectTransport, Reader
+from .base import applicable_settings, without_disabled
+from .connections import CONNECT_TIMEOUT, borrow_client, client_of_openai_model, read_in_thread
+from .direct import DirectTransport, Prepared
 
 _SDK_OPTIONS = {"extra_headers": "headers", "extra_query": "params", "timeout": "timeout"}
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
@@ -45,11 +45,11 @@ def with_api_chosen(quirks: ServerQuirks, model: Any, settings: Mapping[str, Any
 class _ChatCompletions(DirectTransport):
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
-        settings = self._own_settings()
+        settings = self._model_settings()
         for key, value in self._parameters.items():
             if key in _TOKEN_LIMITS:
                 settings |= dict.fromkeys(_TOKEN_LIMITS)
-            settings[self._token_limit(key) if key in _TOKEN_LIMITS else key] = value
+            settings[self._token_limit_key(key) if key in _TOKEN_LIMITS else key] = value
         self._settings = {
             key: value
             for key, value in settings.items()
@@ -57,26 +57,26 @@ class _ChatCompletions(DirectTransport):
         }
         self._extra_body = {**(settings.get("extra_body") or {}), **self._extra_body}
 
-    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
-        body = applicable({**self._settings, **self._extra_body}, request)
-        body |= super().body(request, quirks)
-        body["messages"] = list(map(self._written, body["messages"]))
+    def build_body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
+        body = applicable_settings({**self._settings, **self._extra_body}, request)
+        body |= super().build_body(request, quirks)
+        body["messages"] = list(map(self._format_message, body["messages"]))
         chat_completions.ask_for_usage(body, quirks, self._model)
         return without_disabled(body, self._model)
 
-    def _token_limit(self, given_as: str) -> str:
+    def _token_limit_key(self, given_as: str) -> str:
         """The server's name for it."""
         return "max_tokens"
 
-    def _own_settings(self) -> JsonObject:
+    def _model_settings(self) -> JsonObject:
         settings: JsonObject = self._model.asdict()
         return settings
 
-    def _written(self, message: JsonObject) -> JsonObject:
-        return chat_completions.written(message)
+    def _format_message(self, message: JsonObject) -> JsonObject:
+        return chat_completions.format_message(message)
 
-    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
-        return "/chat/completions", body, chat_completions.read
+    def _prepare_request(self, body: JsonObject, quirks: ServerQuirks) -> Prepared:
+        return "/chat/completions", body, chat_completions.read_chunk
 
 
 class _OnOpenAISdk(_ChatCompletions):
@@ -95,11 +95,11 @@ class _OnOpenAISdk(_ChatCompletions):
         self._source = self._model.root_async_client.base_url.netloc.decode()
 
     @staticmethod
-    def suits(model: Any) -> bool:
+    def supports(model: Any) -> bool:
         return model.root_async_client is not None
 
     @asynccontextmanager
-    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+    async def _open_response(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
         # As bytes, the messages skip the SDK's slow walk over every typed parameter.
         content, options = to_json(body), self._sdk_options
         async with client_of_openai_model(self._model) as client:
@@ -113,7 +113,7 @@ class _OnOpenAISdk(_ChatCompletions):
             async with aclosing(response):
                 yield response
 
-    def _keys(self) -> list[str]:
+    def _secrets_to_redact(self) -> list[str]:
         return list(filter(None, [self._sdk[1].api_key, *self._secrets]))
 
 
@@ -121,48 +121,48 @@ class OpenAITransport(_OnOpenAISdk):
     traced_as = "openai"
     attachment_kinds = chat_completions.ATTACHMENTS
 
-    def _token_limit(self, given_as: str) -> str:
+    def _token_limit_key(self, given_as: str) -> str:
         # OpenAI's models refuse the older name, and some other servers know no other.
         return "max_completion_tokens" if is_openai_model(name_of(self._model)) else given_as
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         return with_api_chosen(quirks, self._model, self._settings)
 
     def attachments(self, quirks: ServerQuirks) -> Collection[str]:
         return responses.attachments(self._model) if quirks.responses else self.attachment_kinds
 
-    def body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
+    def build_body(self, request: JsonObject, quirks: ServerQuirks) -> JsonObject:
         if quirks.responses:
-            return DirectTransport.body(self, request, quirks)
-        return super().body(request, quirks)
+            return DirectTransport.build_body(self, request, quirks)
+        return super().build_body(request, quirks)
 
-    def _written(self, message: JsonObject) -> JsonObject:
+    def _format_message(self, message: JsonObject) -> JsonObject:
         if message["role"] == "system" and re.match(r"o\d", self._model.model_name or ""):
             return {**message, "role": "developer"}
-        return super()._written(message)
+        return super()._format_message(message)
 
-    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
+    def _prepare_request(self, body: JsonObject, quirks: ServerQuirks) -> Prepared:
         if not quirks.responses:
-            return super()._exchange(body, quirks)
-        defaults = responses_defaults(quirks)
-        settings = without_disabled(applicable({**defaults, **self._settings}, body), self._model)
-        sent = responses.written(body, settings) | dict(self._extra_body)
+            return super()._prepare_request(body, quirks)
+        settings = applicable_settings({**responses_defaults(quirks), **self._settings}, body)
+        settings = without_disabled(settings, self._model)
+        sent = responses.format_request(body, settings) | dict(self._extra_body)
         return "/responses", sent, responses.Reader()
 
 
 class AzureTransport(OpenAITransport):
     traced_as = "azure"
 
-    def _token_limit(self, given_as: str) -> str:
+    def _token_limit_key(self, given_as: str) -> str:
         return "max_completion_tokens"
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         # A deployment may be named after anything, and its API version may lack strict mode.
         dialect = quirks.dialect if self._model.model_name else "plain"
-        return super().adapted(replace(quirks, dialect=dialect))
+        return super().adapt_quirks(replace(quirks, dialect=dialect))
 
-    def _exchange(self, body: JsonObject, quirks: ServerQuirks) -> tuple[str, JsonObject, Reader]:
-        path, sent, read = super()._exchange(body, quirks)
+    def _prepare_request(self, body: JsonObject, quirks: ServerQuirks) -> Prepared:
+        path, sent, read = super()._prepare_request(body, quirks)
         deployment = self._model.deployment_name or sent.get("model")
         if quirks.responses:
             return path, {**sent, "model": deployment}, read
@@ -175,7 +175,7 @@ class DeepSeekTransport(_OnOpenAISdk):
     traced_as = "deepseek"
     attachment_kinds = (*IMAGES, IMAGE_URL)
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, blank_reasoning=True)
 
 
@@ -185,13 +185,13 @@ class GroqTransport(_ChatCompletions):
     _source = "Groq"
 
     @staticmethod
-    def suits(model: Any) -> bool:
+    def supports(model: Any) -> bool:
         return hasattr(model.async_client, "with_streaming_response")
 
     def retries_itself(self, started: bool) -> bool:
         return not started and bool(self._model.max_retries)
 
-    def _own_settings(self) -> JsonObject:
+    def _model_settings(self) -> JsonObject:
         model = self._model
         names = ("temperature", "stop", "max_tokens", "service_tier")
         own = {
@@ -202,11 +202,11 @@ class GroqTransport(_ChatCompletions):
     def _is_streaming_off(self, request: JsonObject) -> bool:
         return "response_format" in request or super()._is_streaming_off(request)
 
-    def _written(self, message: JsonObject) -> JsonObject:
-        return chat_completions.written(message, reasoning_key="reasoning")
+    def _format_message(self, message: JsonObject) -> JsonObject:
+        return chat_completions.format_message(message, reasoning_key="reasoning")
 
     @asynccontextmanager
-    async def _opened(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
+    async def _open_response(self, path: str, body: JsonObject) -> AsyncIterator[Any]:
         model, options = self._model, {**self._model.model_kwargs, **self._options}
         request = {key: options[key] for key in _SDK_OPTIONS if key in options}
         request |= {"model": body["model"], "messages": [], "extra_body": body}
@@ -220,7 +220,7 @@ class GroqTransport(_ChatCompletions):
 
 class MistralTransport(_ChatCompletions):
     traced_as = "mistral"
-    attachment_kinds = (*IMAGES, IMAGE_URL, PDF, "audio/wav", "audio/mp3")
+    attachment_kinds = (*IMAGES, IMAGE_URL, PDF, *WAV_AND_MP3)
 
     def __init__(self, given: Unwrapped) -> None:
         super().__init__(given)
@@ -228,21 +228,21 @@ class MistralTransport(_ChatCompletions):
         if "seed" in self._settings:
             self._settings["random_seed"] = self._settings.pop("seed")
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         return replace(quirks, short_ids=True)
 
-    def _own_settings(self) -> JsonObject:
-        return {"stop": self._model.stop, **super()._own_settings()}
+    def _model_settings(self) -> JsonObject:
+        return {"stop": self._model.stop, **super()._model_settings()}
 
-    def _written(self, message: JsonObject) -> JsonObject:
+    def _format_message(self, message: JsonObject) -> JsonObject:
         if message["role"] == "user" and isinstance(message["content"], list):
             return {**message, "content": list(map(_mistral_part, message["content"]))}
-        return super()._written(message)
+        return super()._format_message(message)
 
-    def _opened(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
+    def _open_response(self, path: str, body: JsonObject) -> AbstractAsyncContextManager[Any]:
         own = self._model.async_client
         url = str(own.base_url).rstrip("/") + path
-        return self._post(borrowed_client(own, self._model.client), url, body, own.headers)
+        return self._post(borrow_client(own, self._model.client), url, body, own.headers)
 
 
 def _mistral_part(part: JsonObject) -> JsonObject:

@@ -23,8 +23,8 @@ from ..failures import ProviderError
 from ..quirks import ServerQuirks
 from . import chat_completions, responses
 from .base import chunk_of, fragment_of, without_disabled
-from .connections import client_of_openai_model, forwarded, passed_on
-from .direct import chunks_in
+from .connections import client_of_openai_model, copy_request, copy_response
+from .direct import read_chunks
 from .openai_family import responses_defaults, with_api_chosen
 from .through_langchain import LangChainTransport
 
@@ -35,11 +35,11 @@ class RelayedTransport(LangChainTransport):
     attachment_kinds = chat_completions.ATTACHMENTS
 
     @staticmethod
-    def suits(model: Any) -> bool:
+    def supports(model: Any) -> bool:
         sdk = model.root_async_client
         return isinstance(sdk, openai.AsyncOpenAI) and model.async_client is sdk.chat.completions
 
-    def adapted(self, quirks: ServerQuirks) -> ServerQuirks:
+    def adapt_quirks(self, quirks: ServerQuirks) -> ServerQuirks:
         if not isinstance(self._model, ChatOpenAI | AzureChatOpenAI):
             return quirks
         return with_api_chosen(quirks, self._model, {**self._model.asdict(), **self._options})
@@ -103,20 +103,22 @@ class _Relay(httpx2.AsyncBaseTransport):
         is_chat = request.url.path.endswith("/chat/completions")
         body, content = {}, await request.aread()
         if is_chat:
-            content = to_json(body := self._completed(json.loads(content)))
+            content = to_json(body := self._restore_vendor_fields(json.loads(content)))
         elif request.url.path.endswith("/responses"):
             content = to_json({**responses_defaults(self._quirks), **json.loads(content)})
-        response = await self._client.send(forwarded(self._client, request, content), stream=True)
+        sent = copy_request(self._client, request, content)
+        response = await self._client.send(sent, stream=True)
         self._stack.push_async_callback(response.aclose)
         if not (is_chat and response.is_success):
-            return passed_on(response, response.aiter_bytes())
+            return copy_response(response, response.aiter_bytes())
         is_stream = bool(body.get("stream"))
         content_type = {"content-type": "text/event-stream" if is_stream else "application/json"}
-        return passed_on(response, self._tidied(response, body, is_stream), **content_type)
+        normalized = self._normalize_reply(response, body, is_stream)
+        return copy_response(response, normalized, **content_type)
 
     def all_but_words(self, as_read: Reply) -> Iterator[JsonObject]:
         """The rest of the reply as the server sent it, unless the class has changed its calls."""
-        is_changed = sorted(map(_gist, as_read.calls)) != sorted(map(_gist, self._calls))
+        is_changed = sorted(map(_call_key, as_read.calls)) != sorted(map(_call_key, self._calls))
         if not any("choices" in chunk for chunk in self.received):  # only the class can read it
             yield chunk_of(as_read.finish_reason, as_read.usage)
         for place, call in enumerate(as_read.calls if is_changed else ()):
@@ -132,15 +134,15 @@ class _Relay(httpx2.AsyncBaseTransport):
                 delta.pop("tool_calls", None)
             yield chunk
 
-    def _completed(self, body: JsonObject) -> JsonObject:
+    def _restore_vendor_fields(self, body: JsonObject) -> JsonObject:
         """The request, with the provider's own fields back on its past messages."""
         chat_completions.ask_for_usage(body, self._quirks, self._model)
         ours, theirs = (
-            [message for message in each["messages"] if message["role"] == "assistant"]
-            for each in (self._body, body)
+            [message for message in request["messages"] if message["role"] == "assistant"]
+            for request in (self._body, body)
         )
         for whole, sent in zip(ours, theirs, strict=True) if len(ours) == len(theirs) else ():
-            whole = chat_completions.written(whole)
+            whole = chat_completions.format_message(whole)
             calls = zip(whole.get("tool_calls", ()), sent.get("tool_calls") or (), strict=False)
             for own, other in [(whole, sent), *calls]:
                 other.update({key: own[key] for key in own.keys() - other.keys()})
@@ -148,43 +150,44 @@ class _Relay(httpx2.AsyncBaseTransport):
                 sent["content"] = whole["content"]
         return without_disabled(body, self._model)
 
-    async def _tidied(
+    async def _normalize_reply(
         self, response: Any, body: JsonObject, is_stream: bool
     ) -> AsyncIterator[bytes]:
         """The reply as OpenAI would have sent it: the words as they come, then whole calls."""
         about = {"id": "relayed", "created": 0, "model": body.get("model") or ""}
         assembly, self.received = Assembly(), []
-        async for chunks in chunks_in(response, _read):
+        async for chunks in read_chunks(response, _read_chunk):
             for chunk in chunks:
                 self.received.append(chunk)
                 text = assembly.add(chunk)
                 if is_stream and chunk is not END:
                     delta = {**_delta_in(chunk), "role": "assistant", "content": text}
-                    yield _event({**about, **chunk}, chunk_of(**delta | {"tool_calls": None}))
+                    yield _to_sse({**about, **chunk}, chunk_of(**delta | {"tool_calls": None}))
         reply = assembly.reply()
         self._calls = [
-            replace(call, arguments=_for_langchain(call.arguments)) for call in reply.calls
+            replace(call, arguments=_safe_for_langchain(call.arguments)) for call in reply.calls
         ]
         completion = completion_of(replace(reply, calls=self._calls))
         if not is_stream:
-            yield to_json({**about, **_merged(self.received[0], completion)})
+            yield to_json({**about, **_keep_server_fields(self.received[0], completion)})
             return
         whole = completion["choices"][0]["message"].get("tool_calls", ())
         numbered = [{**call, "index": index} for index, call in enumerate(whole)]
-        yield _event(about, chunk_of(reply.finish_reason, reply.usage, tool_calls=numbered or None))
+        last = chunk_of(reply.finish_reason, reply.usage, tool_calls=numbered or None)
+        yield _to_sse(about, last)
         yield b"data: [DONE]\n\n"
 
 
-def _event(about: JsonObject, chunk: JsonObject) -> bytes:
+def _to_sse(about: JsonObject, chunk: JsonObject) -> bytes:
     return f"data: {json.dumps({**about, 'object': 'chat.completion.chunk', **chunk})}\n\n".encode()
 
 
-def _read(chunk: Any, is_whole: bool) -> Iterable[JsonObject]:
+def _read_chunk(chunk: Any, is_whole: bool) -> Iterable[JsonObject]:
     is_wrapped = isinstance(chunk, dict) and not chunk.keys() & {"choices", "error", "object"}
-    return (chunk,) if is_wrapped else chat_completions.read(chunk, is_whole)
+    return (chunk,) if is_wrapped else chat_completions.read_chunk(chunk, is_whole)
 
 
-def _merged(sent: JsonObject, tidy: JsonObject) -> JsonObject:
+def _keep_server_fields(sent: JsonObject, tidy: JsonObject) -> JsonObject:
     """A whole reply keeps the server's own fields, which the class may read."""
     if "choices" not in sent:
         return sent
@@ -193,7 +196,7 @@ def _merged(sent: JsonObject, tidy: JsonObject) -> JsonObject:
     return {**sent, **tidy, "choices": [{**sent["choices"][0], **choice, "message": message}]}
 
 
-def _for_langchain(arguments: str) -> str:
+def _safe_for_langchain(arguments: str) -> str:
     """It reports text that is no JSON as an invalid call, but raises on JSON that is no object."""
     try:
         parse_arguments(arguments)
@@ -202,7 +205,7 @@ def _for_langchain(arguments: str) -> str:
     return arguments.strip() or "{}"
 
 
-def _gist(call: ToolCall) -> tuple[str, str]:
+def _call_key(call: ToolCall) -> tuple[str, str]:
     try:
         return call.name, json.dumps(parse_arguments(call.arguments))
     except UnreadableArguments:

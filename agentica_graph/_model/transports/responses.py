@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._base.jsonvalue import JsonObject
-from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED, WORD_AND_EXCEL
+from ..attachments import IMAGE_URL, IMAGES, PDF, UPLOADED, WAV_AND_MP3, WORD_AND_EXCEL
 from .base import chunk_of, fragment_of, usage_of
-from .direct import Reported
+from .direct import ErrorInBody
 
 _ATTACHMENTS = (
     *(*IMAGES, IMAGE_URL, PDF, UPLOADED, *WORD_AND_EXCEL, "application/vnd.ms-powerpoint"),
@@ -24,10 +24,10 @@ _NOT_TAKEN = ("stop", "n", "seed", "stream_options", "logit_bias", "logprobs")
 
 def attachments(model: Any) -> tuple[str, ...]:
     hears = (model.profile or {}).get("audio_inputs")  # few models do on this API
-    return (*_ATTACHMENTS, *(["audio/wav", "audio/mp3"] if hears else []))
+    return (*_ATTACHMENTS, *WAV_AND_MP3) if hears else _ATTACHMENTS
 
 
-def written(request: JsonObject, settings: Mapping[str, Any]) -> JsonObject:
+def format_request(request: JsonObject, settings: Mapping[str, Any]) -> JsonObject:
     body = {key: value for key, value in settings.items() if key not in _NOT_TAKEN}
     for key in body.keys() & {"max_tokens", "max_completion_tokens"}:
         body["max_output_tokens"] = body.pop(key)
@@ -51,11 +51,11 @@ def written(request: JsonObject, settings: Mapping[str, Any]) -> JsonObject:
             {"type": "function", "strict": False, **tool["function"]} for tool in request["tools"]
         ]
     is_stored = body.get("store") is not False
-    items = [item for message in request["messages"] for item in _items(message, is_stored)]
+    items = [item for message in request["messages"] for item in _input_items(message, is_stored)]
     return {**body, "input": items, "stream": request["stream"]}
 
 
-def _items(message: JsonObject, is_stored: bool) -> list[JsonObject]:
+def _input_items(message: JsonObject, is_stored: bool) -> list[JsonObject]:
     role, content = message["role"], message["content"]
     if role == "tool":
         return [
@@ -71,12 +71,12 @@ def _items(message: JsonObject, is_stored: bool) -> list[JsonObject]:
     output = message.get("responses", [])
     is_unchanged = not content or content.split() == _words_in(output).split()
     words = [] if is_unchanged else [{"type": "message", "role": role, "content": content}]
-    items = list(_replayed(output, calls, is_stored, with_words=is_unchanged))
+    items = list(_replay_output(output, calls, is_stored, with_words=is_unchanged))
     replayed = {item.get("call_id") for item in items}
     return [*words, *items, *(call for key, call in calls.items() if key not in replayed)]
 
 
-def _replayed(
+def _replay_output(
     output: Sequence[JsonObject], calls: JsonObject, is_stored: bool, *, with_words: bool
 ) -> Iterator[JsonObject]:
     """A reply's own items, as far as they still stand.
@@ -139,22 +139,22 @@ class Reader:
 
     def __call__(self, event: Any, is_whole: bool) -> Iterator[JsonObject]:
         if not isinstance(event, dict) or event.get("error") or event.get("type") == "error":
-            raise Reported(event)
+            raise ErrorInBody(event)
         kind, index = event.get("type", ""), event.get("output_index", 0)
         if is_whole or kind in _ENDS:
-            yield from self._end(event if is_whole else event["response"])
+            yield from self._read_end(event if is_whole else event["response"])
         elif kind in ("response.output_item.added", "response.output_item.done"):
-            yield from self._item(index, event["item"], is_done=kind.endswith("done"))
+            yield from self._read_item(index, event["item"], is_done=kind.endswith("done"))
         elif kind == "response.output_text.delta":
-            yield self._piece(index, "content", event["delta"])
+            yield self._delta_chunk(index, "content", event["delta"])
         elif kind == "response.refusal.delta":
-            yield self._piece(index, "refusal", event["delta"])
+            yield self._delta_chunk(index, "refusal", event["delta"])
         elif kind == "response.function_call_arguments.delta":
-            yield self._piece(index, "arguments", event["delta"])
+            yield self._delta_chunk(index, "arguments", event["delta"])
         else:
             yield chunk_of()  # a sign of life, such as a summary of the reasoning
 
-    def _piece(self, index: int, field: str, text: str) -> JsonObject:
+    def _delta_chunk(self, index: int, field: str, text: str) -> JsonObject:
         self._received.setdefault((index, field), []).append(text)
         if field == "arguments":
             return chunk_of(tool_calls=[fragment_of(index, None, None, text)])
@@ -164,7 +164,7 @@ class Reader:
         self._speaking = index
         return chunk_of(content=gap + text)
 
-    def _item(self, index: int, item: JsonObject, *, is_done: bool) -> Iterator[JsonObject]:
+    def _read_item(self, index: int, item: JsonObject, *, is_done: bool) -> Iterator[JsonObject]:
         if item["type"] == "function_call":
             yield chunk_of(tool_calls=[fragment_of(index, item["call_id"], item["name"], None)])
         if not is_done:
@@ -179,30 +179,28 @@ class Reader:
         for field, text in whole.items():
             received = "".join(self._received.get((index, field), ()))
             if text and text != received and text.startswith(received):
-                yield self._piece(index, field, text[len(received) :])
+                yield self._delta_chunk(index, field, text[len(received) :])
 
-    def _end(self, response: JsonObject) -> Iterator[JsonObject]:
+    def _read_end(self, response: JsonObject) -> Iterator[JsonObject]:
         if response.get("error") or response.get("status") == "failed" or "output" not in response:
-            raise Reported(response.get("error") or response)
+            raise ErrorInBody(response.get("error") or response)
         for index, item in enumerate(() if self._items else response["output"] or ()):
-            yield from self._item(index, item, is_done=True)
+            yield from self._read_item(index, item, is_done=True)
         reason = (response.get("incomplete_details") or {}).get("reason") or response.get("status")
-        output = [_stored(self._items[index]) for index in sorted(self._items)]
+        output = [_item_to_store(self._items[index]) for index in sorted(self._items)]
         has_calls = any(item["type"] == "function_call" for item in output)
         named = {"completed": "tool_calls" if has_calls else "stop", "max_output_tokens": "length"}
-        usage = response.get("usage")
-        yield chunk_of(
-            named.get(reason or "", reason), usage and _usage(usage), responses=output or None
-        )
+        usage = response.get("usage") and _convert_usage(response["usage"])
+        yield chunk_of(named.get(reason or "", reason), usage, responses=output or None)
 
 
-def _stored(item: JsonObject) -> JsonObject:
+def _item_to_store(item: JsonObject) -> JsonObject:
     """A call's name and arguments are in its history already."""
     left_out = ("name", "arguments", "status") if item["type"] == "function_call" else ()
     return {key: value for key, value in item.items() if value is not None and key not in left_out}
 
 
-def _usage(usage: JsonObject) -> JsonObject:
+def _convert_usage(usage: JsonObject) -> JsonObject:
     read, written = (usage.get(f"{side}_tokens_details") or {} for side in ("input", "output"))
     return usage_of(
         usage.get("input_tokens") or 0,

@@ -17,7 +17,7 @@ from ..._base.jsonvalue import JsonObject, dumps
 from ..endings import FINISHED, MALFORMED_CALL, ending_of
 from ..failures import ProviderError
 from ..quirks import ServerQuirks
-from .base import ONLY_WITH_TOOLS, Transport, applicable, chunk_of, fragment_of, usage_of
+from .base import ONLY_WITH_TOOLS, Transport, applicable_settings, chunk_of, fragment_of, usage_of
 from .client_errors import raise_failure
 from .langchain_messages import refusal_in, stored_form, to_message
 
@@ -44,7 +44,7 @@ class LangChainTransport(Transport):
     ) -> Runnable[Any, AIMessage]:
         return model.bind_tools(tools, **choice)
 
-    def _messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
+    def _convert_messages(self, messages: Sequence[JsonObject]) -> list[BaseMessage]:
         return list(map(to_message, messages))
 
     def _needs_its_sync_client(self) -> bool:
@@ -67,7 +67,7 @@ class LangChainTransport(Transport):
                     yield chunk_of(
                         content=str(message.text),
                         refusal=refusal_in(message),
-                        tool_calls=_fragments(message),
+                        tool_calls=_call_fragments(message),
                     )
         except AssertionError:
             raise  # a scripted model's complaint belongs to the test
@@ -81,13 +81,13 @@ class LangChainTransport(Transport):
         else:
             finish_reason = _finish_reason(about, model.require_finish_signal is False)
         yield chunk_of(
-            finish_reason, usage and _usage(usage), langchain=stored_form(received, about)
+            finish_reason, usage and _convert_usage(usage), langchain=stored_form(received, about)
         )
 
     def _stream(
         self, chat: BaseChatModel, body: JsonObject, quirks: ServerQuirks
     ) -> AsyncGenerator[AIMessage]:
-        options = applicable(self._options, body)
+        options = applicable_settings(self._options, body)
         options |= {key: body[key] for key in body if key == "response_format"}
         choice = {key: options.pop(key) for key in ONLY_WITH_TOOLS if key in options}
         changes: JsonObject = {} if body["stream"] else {"disable_streaming": True}
@@ -96,7 +96,7 @@ class LangChainTransport(Transport):
         chat = chat.model_copy(update=changes) if changes else chat
         model = self._with_tools(chat, body["tools"], quirks, **choice) if "tools" in body else chat
         config = merge_configs(self._given.run_config(), {"tags": [TAG_NOSTREAM]})
-        messages, options = self._messages(body["messages"]), self._call_options(options)
+        messages, options = self._convert_messages(body["messages"]), self._call_options(options)
         if self._needs_its_sync_client():
             return iterate_in_thread(model.stream(messages, config, **options))
         stream: Any = model.astream(messages, config, **options)
@@ -127,7 +127,7 @@ def _finish_reason(metadata: JsonObject, may_lack_one: bool) -> str | None:
     return min(reasons) if reasons and reasons.isdisjoint(FINISHED) else "stop"
 
 
-def _fragments(message: AIMessage) -> list[JsonObject]:
+def _call_fragments(message: AIMessage) -> list[JsonObject]:
     """The raw pieces of the calls. A chunk's `tool_calls` would be completed by guesswork."""
     pieces: list[Mapping[str, Any]]
     if isinstance(message, AIMessageChunk):
@@ -141,7 +141,7 @@ def _fragments(message: AIMessage) -> list[JsonObject]:
     return [fragment_of(*map(piece.get, ("index", "id", "name", "args"))) for piece in pieces]
 
 
-def _usage(usage: UsageMetadata) -> JsonObject:
+def _convert_usage(usage: UsageMetadata) -> JsonObject:
     def detail(counts: Mapping[str, Any], name: str) -> int:
         # A service tier is written before the name, as in `priority_cache_read`.
         return max((count or 0 for key, count in counts.items() if key.endswith(name)), default=0)
