@@ -200,16 +200,28 @@ def dumps(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def pointer_key(step: str) -> str:
+    """The key that one step of a JSON Pointer spells."""
+    return step.replace("~1", "/").replace("~0", "~")
+
+
+def follow_pointer(root: Any, pointer: str) -> Any:
+    """What a JSON Pointer leads to, read from its first slash. Raises `LookupError`."""
+    try:
+        for key in map(pointer_key, pointer.split("/")[1:]):
+            root = root[int(key) if isinstance(root, list) else key]
+    except (TypeError, ValueError):
+        raise LookupError(pointer) from None
+    return root
+
+
 def resolve_reference(root: Any, reference: str) -> Any:
     """What a `$ref` such as `#/$defs/Item` points to in `root`, or None."""
-    start, *steps = unquote(reference).split("/")
-    try:
-        for step in steps:
-            key = step.replace("~1", "/").replace("~0", "~")
-            root = root[int(key) if isinstance(root, list) else key]
-    except (LookupError, TypeError, ValueError):
-        return None
-    return root if start == "#" else None
+    pointer = unquote(reference)
+    if pointer.partition("/")[0] == "#":
+        with suppress(LookupError):
+            return follow_pointer(root, pointer)
+    return None
 
 
 def input_path(steps: Iterable[str | int]) -> str:

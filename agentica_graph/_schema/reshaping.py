@@ -10,6 +10,7 @@ from .parsing import UnreadableArguments, parse_arguments
 from .walk import (
     DEFINITIONS,
     UNIONS,
+    descendants,
     keys_in,
     listed,
     merged,
@@ -29,7 +30,7 @@ class Reshaping:
     def __init__(self, schema: JsonObject, accepted_key: re.Pattern[str]) -> None:
         self._schema = schema
         self._wrapper: str | None = None
-        keys = _all_keys(schema)
+        keys = set(keys_in(descendants(schema)))
         self._aliases: dict[str, str] = {}
         for key in sorted(key for key in keys if not accepted_key.fullmatch(key)):
             alias = re.sub(r"\W+", "_", key, flags=re.ASCII).strip("_")
@@ -82,17 +83,6 @@ class Reshaping:
             return _wrapped(schema, wrapper)
         notes = [limit_text(key, root.pop(key)) for key in _REFUSED_AT_THE_ROOT if key in root]
         return {**noted(root, notes), "type": "object", "properties": properties_of(root)}
-
-
-def _all_keys(schema: JsonObject) -> set[str]:
-    keys: set[str] = set()
-
-    def collect(part: JsonObject) -> JsonObject:
-        keys.update(properties_of(part))
-        return part
-
-    rewritten(schema, collect)
-    return keys
 
 
 def noted(schema: JsonObject, notes: list[str]) -> JsonObject:

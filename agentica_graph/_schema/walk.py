@@ -1,38 +1,68 @@
 """Find one's way in a JSON Schema. A part of the wrong shape is passed over."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
-from .._base.jsonvalue import JsonObject, resolve_reference
+from .._base.jsonvalue import JsonObject, follow_pointer, resolve_reference
 
 Path = tuple[str | int, ...]
 
-UNIONS = ("anyOf", "oneOf")
-DEFINITIONS = ("$defs", "definitions")
+DEFS = "#/$defs/"
 JSON_TYPES: dict[type, str] = {str: "string", bool: "boolean", int: "integer", float: "number"}
 JSON_TYPES |= {list: "array", dict: "object", type(None): "null"}
 
-_BY_NAME = frozenset({"properties", "patternProperties", "dependentSchemas", *DEFINITIONS})
-_NESTED = frozenset(
-    {"allOf", *UNIONS, "not", "if", "then", "else", "items", "prefixItems", "contains"}
-    | {"additionalItems", "unevaluatedItems", "propertyNames"}
-    | {"additionalProperties", "unevaluatedProperties"}
+# The keywords that hold schemas: one, a list of them, or a map by name.
+UNIONS = ("anyOf", "oneOf")
+COMBINATIONS = ("allOf", *UNIONS)
+CONDITIONS = ("not", "if", "then", "else")
+SINGLES = (
+    *CONDITIONS,
+    *("items", "contains", "unevaluatedItems"),
+    *("additionalProperties", "propertyNames", "unevaluatedProperties"),
 )
+LISTS = (*COMBINATIONS, "prefixItems")
+MAPS = ("properties", "patternProperties", "dependentSchemas")
+DEFINITIONS = ("$defs", "definitions")
+
+# Older drafts have `additionalItems`, and a list in `items`.
+_NESTED = frozenset({*SINGLES, *LISTS, "additionalItems"})
+_BY_NAME = frozenset({*MAPS, *DEFINITIONS})
 
 
-def rewritten(schema: Any, change: Callable[[JsonObject], JsonObject]) -> Any:
-    """A copy in which `change` has had each schema, inner ones first. It may edit its argument."""
-    if isinstance(schema, list):
-        return [rewritten(each, change) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
+def map_schemas(value: Any, change: Callable[[JsonObject], Any]) -> Any:
+    """`change` applied to a schema or to each in a list, but for `true` and `false`."""
+    if isinstance(value, list):
+        return [map_schemas(member, change) for member in value]
+    return change(value) if isinstance(value, dict) else value
+
+
+def map_children(schema: JsonObject, change: Callable[[JsonObject], Any]) -> JsonObject:
+    """A copy with `change` applied to each schema directly inside."""
     copy = dict(schema)
     for keyword, value in schema.items():
         if keyword in _NESTED:
-            copy[keyword] = rewritten(value, change)
+            copy[keyword] = map_schemas(value, change)
         elif keyword in _BY_NAME and isinstance(value, dict):
-            copy[keyword] = {name: rewritten(each, change) for name, each in value.items()}
-    return change(copy)
+            copy[keyword] = {name: map_schemas(child, change) for name, child in value.items()}
+    return copy
+
+
+def rewritten(schema: JsonObject, change: Callable[[JsonObject], JsonObject]) -> JsonObject:
+    """A copy in which `change` has had each schema, inner ones first. It may edit its argument."""
+    if not isinstance(schema, dict):
+        return schema
+    return change(map_children(schema, partial(rewritten, change=change)))
+
+
+def descendants(schema: JsonObject) -> Iterator[JsonObject]:
+    """A schema and all those written inside it."""
+    pending = [schema]
+    while pending:
+        yield (part := pending.pop())
+        map_children(part, pending.append)  # Only to visit them: the copy is dropped.
 
 
 def properties_of(schema: JsonObject) -> JsonObject:
@@ -73,6 +103,30 @@ def parts_of(root: JsonObject, schemas: Iterable[Any], *, sure: bool = False) ->
     return parts
 
 
+def parts_through(
+    schema: Any, keywords: Sequence[str], follow: Callable[[str], Any]
+) -> Iterator[JsonObject]:
+    """A schema and all that these keywords lead to: depth first, from the last keyword back.
+
+    `follow` gives the target of a `$ref`.
+    """
+    pending, seen = [schema], set()
+    while pending:
+        part = pending.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        yield part
+        for keyword in keywords:
+            value = part.get(keyword)
+            if keyword == "$ref" and isinstance(value, str):
+                pending.append(follow(value))
+            elif keyword in LISTS and isinstance(value, list | tuple):
+                pending += value
+            elif keyword in SINGLES:
+                pending.append(value)
+
+
 def parts_within(
     root: JsonObject, parts: Sequence[JsonObject], step: str | int
 ) -> list[JsonObject]:
@@ -107,24 +161,53 @@ def merged(parts: Sequence[JsonObject]) -> JsonObject:
     return whole
 
 
+def overlaid(root: JsonObject, schema: Any, seen: frozenset[str] = frozenset()) -> JsonObject:
+    """One schema in place of a `$ref` or an `allOf`, to describe a value.
+
+    Unlike in `merged`, the last of two like keywords or properties replaces the other.
+    """
+    if not isinstance(schema, dict):
+        return {}
+    parts = [overlaid(root, part, seen) for part in schema.get("allOf", ())]
+    if (reference := schema.get("$ref")) and reference not in seen:
+        with suppress(LookupError):
+            target = follow_pointer(root, unquote(reference))
+            parts.append(overlaid(root, target, seen | {reference}))
+    parts.append({key: schema[key] for key in schema if key not in ("$ref", "allOf")})
+    whole = {key: value for part in parts for key, value in part.items()}
+    if "properties" in whole:
+        whole["properties"] = {
+            name: member for part in parts for name, member in part.get("properties", {}).items()
+        }
+        required = (name for part in parts for name in part.get("required", ()))
+        whole["required"] = list(dict.fromkeys(required))
+    return whole
+
+
 def modernised(schema: JsonObject) -> JsonObject:
     """A copy with the spellings of OpenAPI 3.0 and of older drafts in those of 2020-12."""
-    copy: JsonObject = rewritten(schema, _modern)
-    return copy
+    return rewritten(schema, _upgrade_keywords)
 
 
-def _modern(schema: JsonObject) -> JsonObject:
-    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        is_flag = isinstance(schema.get(exclusive), bool)
-        if is_flag and schema.pop(exclusive) and bound in schema:
-            schema[exclusive] = schema.pop(bound)
+def with_numeric_bounds(schema: JsonObject) -> JsonObject:
+    """In draft 4 and OpenAPI 3.0, `exclusiveMinimum` was a flag on `minimum`."""
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(flag), bool):
+            schema = dict(schema)
+            if schema.pop(flag) and bound in schema:
+                schema[flag] = schema.pop(bound)
+    return schema
+
+
+def _upgrade_keywords(schema: JsonObject) -> JsonObject:
+    schema = with_numeric_bounds(schema)
     if isinstance(schema.get("items"), list):
         schema["prefixItems"] = schema.pop("items")
         if "additionalItems" in schema:
             schema["items"] = schema.pop("additionalItems")
     if schema.pop("nullable", None) is not True:
         return schema
-    if schema.keys() & {"$ref", "allOf", *UNIONS, "enum", "const"}:
+    if schema.keys() & {"$ref", *COMBINATIONS, "enum", "const"}:
         outer = {key: schema.pop(key) for key in ("description", *DEFINITIONS) if key in schema}
         return {**outer, "anyOf": [schema, {"type": "null"}]}
     if (types := types_in([schema])) and "null" not in types:

@@ -4,21 +4,22 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import unquote
 
 from .._base.concurrency import call_function
 from .._base.errors import ArgumentIssue, ConfigurationError, InvalidArguments
-from .._base.jsonvalue import JsonObject, input_path, resolve_reference, to_json
+from .._base.jsonvalue import JsonObject, input_path, pointer_key, resolve_reference, to_json
 from .._data.operations import Operation
 from .._data.redaction import redact, redacting
+from .._schema.walk import COMBINATIONS, parts_through
 from .per_run import resolved, resolved_json, secrets_among
 
 Path = tuple[str, ...]
 
-_COMBINERS = ("allOf", "anyOf", "oneOf")
-_CONDITIONALS = ("then", "else")
+# Besides the combinations, these describe the same value or its items.
+_INNER = ("items", "then", "else")
 
 
 def check_supply(
@@ -26,9 +27,11 @@ def check_supply(
 ) -> None:
     """Refuse a misspelt key, which would leave the real argument to the model."""
     for key in supply if operations else ():
-        if not any(_Schema(operation.parameters).locate(key) for operation in operations):
+        if not any(_ArgumentPaths(operation.parameters).locate(key) for operation in operations):
             known = {
-                name for each in operations for name in _Schema(each.parameters).shallow_keys()
+                name
+                for each in operations
+                for name in _ArgumentPaths(each.parameters).shallow_keys()
             }
             hint = "A nested argument is written with dots, as 'query.tenant'."
             if nearest := difflib.get_close_matches(key, known, n=1):
@@ -68,12 +71,12 @@ class _Supplied:
         self._operation = operation
         self.supply = supply
         self._paths: Callable[[], dict[str, Path | None]] = cache(
-            lambda: {key: _Schema(operation.parameters).locate(key) for key in supply}
+            lambda: {key: _ArgumentPaths(operation.parameters).locate(key) for key in supply}
         )
 
     def hidden(self, schema: JsonObject) -> JsonObject:
         for path in filter(None, self._paths().values()):
-            schema = _without_unused_definitions(_Schema(schema).without(schema, path))
+            schema = _without_unused_definitions(_ArgumentPaths(schema).without(schema, path))
         return schema
 
     def check(self, arguments: JsonObject) -> Sequence[ArgumentIssue]:
@@ -115,7 +118,7 @@ class _Supplied:
         ]
 
     def _completed(self, arguments: JsonObject) -> JsonObject:
-        schema = _Schema(self._operation.parameters)
+        schema = _ArgumentPaths(self._operation.parameters)
         prepare = resolved if self._operation.protocol == "class" else resolved_json
         for key, path in self._paths().items():
             if path:
@@ -138,8 +141,8 @@ class _Supplied:
         return shown
 
 
-class _Schema:
-    """Follows paths of property names through references, unions and arrays."""
+class _ArgumentPaths:
+    """Finds, cuts out and fills in an argument, by its path of property names."""
 
     def __init__(self, root: JsonObject) -> None:
         self.root = root
@@ -167,14 +170,14 @@ class _Schema:
         if target and reference not in seen and self.locate(".".join(path), target):
             # Copied in, because other arguments may share the definition.
             del schema["$ref"]
-            if {"properties", "required", *_COMBINERS} & schema.keys():
+            if {"properties", "required", *COMBINATIONS} & schema.keys():
                 schema["allOf"] = [target, *schema.get("allOf", ())]
             else:
                 schema = {**target, **schema}
             return self.without(schema, path, (*seen, reference))
-        for keyword in schema.keys() & _COMBINERS:
+        for keyword in schema.keys() & COMBINATIONS:
             schema[keyword] = [self.without(branch, path, seen) for branch in schema[keyword]]
-        for keyword in schema.keys() & {"items", *_CONDITIONALS}:
+        for keyword in schema.keys() & _INNER:
             schema[keyword] = self.without(schema[keyword], path, seen)
         return self._without_property(schema, path)
 
@@ -222,16 +225,8 @@ class _Schema:
 
     def _parts(self, schema: Any) -> Iterator[JsonObject]:
         """The schema, and every other that describes the same value or its items."""
-        waiting, seen = [schema], set()
-        while waiting:
-            part = waiting.pop()
-            if isinstance(part, dict) and id(part) not in seen:
-                seen.add(id(part))
-                yield part
-                waiting += [branch for keyword in _COMBINERS for branch in part.get(keyword, ())]
-                waiting += [part.get(keyword) for keyword in ("items", *_CONDITIONALS)]
-                if "$ref" in part:
-                    waiting.append(resolve_reference(self.root, part["$ref"]))
+        keywords = (*COMBINATIONS, *_INNER, "$ref")
+        return parts_through(schema, keywords, partial(resolve_reference, self.root))
 
 
 def _places(value: Any, path: Path) -> Iterator[tuple[str | int, ...]]:
@@ -258,7 +253,7 @@ def _without_unused_definitions(schema: JsonObject) -> JsonObject:
     while waiting:
         text = json.dumps(waiting.pop(), ensure_ascii=False)
         for step in re.findall(r'"#/(?:\$|%24)defs/([^"/]+)', text):
-            name = unquote(step).replace("~1", "/").replace("~0", "~")
+            name = pointer_key(unquote(step))
             if name in definitions and name not in used:
                 used[name] = definitions[name]
                 waiting.append(used[name])

@@ -6,11 +6,12 @@ A small model that must write a value invents one, and it loses its way in neste
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-from urllib.parse import unquote
 from zlib import crc32
 
 from ..._base.jsonvalue import JsonObject, dumps
+from ..._schema.walk import UNIONS, overlaid
 
 _DEEPEST = 3
 
@@ -36,7 +37,7 @@ class Form:
     """What to show for a JSON Schema of arguments, and how to read what the model fills in."""
 
     def __init__(self, parameters: JsonObject) -> None:
-        self._parameters = parameters
+        self._resolve = partial(overlaid, parameters)
         # Two forms share their definitions, where one reference may mean different things.
         self._checksum = crc32(dumps(parameters).encode())
         self._root = self._field((), parameters, required=True)
@@ -103,33 +104,6 @@ class Form:
             )
         return Field(path, schema, required, nullable, members)
 
-    def _resolve(self, schema: Any, seen: frozenset[str] = frozenset()) -> JsonObject:
-        """One schema in place of a `$ref` or an `allOf`."""
-        if not isinstance(schema, dict):
-            return {}
-        parts = [self._resolve(part, seen) for part in schema.get("allOf", ())]
-        if (pointer := schema.get("$ref")) and pointer not in seen:
-            parts.append(self._resolve(self._follow(pointer), seen | {pointer}))
-        parts.append({key: schema[key] for key in schema if key not in ("$ref", "allOf")})
-        merged = {key: value for part in parts for key, value in part.items()}
-        if "properties" in merged:
-            merged["properties"] = {
-                name: member
-                for part in parts
-                for name, member in part.get("properties", {}).items()
-            }
-            merged["required"] = list(
-                dict.fromkeys(name for part in parts for name in part.get("required", ()))
-            )
-        return merged
-
-    def _follow(self, pointer: str) -> Any:
-        target: Any = self._parameters
-        for step in unquote(pointer).split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target[int(key)] if isinstance(target, list) else target.get(key, {})
-        return target
-
     def _without_null(self, schema: JsonObject) -> tuple[JsonObject, bool]:
         if isinstance(types := schema.get("type"), list) and "null" in types:
             others = [name for name in types if name != "null"]
@@ -138,7 +112,7 @@ class Form:
         others = [branch for branch in branches if self._resolve(branch).get("type") != "null"]
         if len(others) == len(branches):
             return schema, schema.get("type") == "null" or None in schema.get("enum", ())
-        rest = {key: schema[key] for key in schema if key not in ("anyOf", "oneOf")}
+        rest = {key: schema[key] for key in schema if key not in UNIONS}
         return (self._resolve(others[0]) if len(others) == 1 else {"anyOf": others}) | rest, True
 
     def _shape(self, declared: Any, definitions: JsonObject) -> JsonObject:

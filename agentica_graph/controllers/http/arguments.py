@@ -1,15 +1,15 @@
 """Lay out an operation's arguments: path parameters by name, then one group for each location."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import parse_qs
 
-from ..._base.jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject, resolve_reference
+from ..._schema.walk import COMBINATIONS, parts_through
 from . import media
 from .endpoints import Body, Endpoint, Parameter
 from .files import FILE_SCHEMA
 from .schemas import Schemas
-from .subschemas import applying
 
 Slot = tuple[str, str]
 
@@ -81,7 +81,8 @@ class Arguments:
         if kind in ("form", "multipart"):
             return self._form(schema, body)
         if kind == "text" and "yaml" not in body.media_type:
-            parts = applying([schema], self._schemas.definitions_for(schema))
+            follow = partial(resolve_reference, {"$defs": self._schemas.definitions_for(schema)})
+            parts = list(parts_through(schema, ("$ref", "then", "else", *COMBINATIONS), follow))
             if not schema or any(part.keys() & {"properties", "items"} for part in parts):
                 fields = ", ".join(name for part in parts for name in part.get("properties", ()))
                 hint = f" Its fields: {fields}." if fields else ""

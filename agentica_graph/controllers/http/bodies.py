@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base.jsonvalue import JsonObject, dumps
+from ..._schema.walk import parts_of, properties_of
 from . import media
 from .endpoints import Body
 from .files import File, is_file_object, read_file
 from .styles import Escape, Pair, Unsendable, as_text, escaped, pairs
-from .subschemas import applying, property_schemas
 
 
 def encode_body(body: Body, value: Any, schema: JsonObject) -> tuple[bytes, str]:
@@ -91,11 +91,10 @@ def _are_files(values: list[Any], declared: str | None) -> bool:
 
 
 def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, File]]:
-    definitions = schema.get("$defs", {})
-    whole = applying([schema["properties"]["body"]], definitions)
+    whole = parts_of(schema, [schema["properties"]["body"]])
     for name, member in _fields(value).items():
-        described = applying(property_schemas(whole, name), definitions)
-        described += applying([part.get("items") for part in described], definitions)
+        described = parts_of(schema, [properties_of(part).get(name) for part in whole])
+        described += parts_of(schema, [part.get("items") for part in described])
         takes_files = any(part.get("format") == "binary" for part in described)
         declared = body.part_types.get(name)
         # From OpenAPI 3.1, a file's schema may say nothing.

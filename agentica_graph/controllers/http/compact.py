@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..._base.jsonvalue import JsonObject, dumps
-from .subschemas import DEFS, descendants, map_children
+from ..._schema.walk import DEFS, descendants, map_children
 
 _SHOWN = frozenset(
     {"type", "format", "enum", "const", "default", "pattern", "multipleOf", "required"}

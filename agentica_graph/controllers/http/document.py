@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
 
 from ..._base.errors import ConfigurationError
-from ..._base.jsonvalue import JsonObject
+from ..._base.jsonvalue import JsonObject, follow_pointer
 from .parsing import check_expansion, parse, plain_copy
 from .problems import Flaw, Problem, below
 from .sources import Location, Sources, shown, uri_of
@@ -126,13 +126,12 @@ class Document:
         target = f"{file}#{pointer}"
         if target in self._named:
             return self._named[target], target
+        if pointer and not pointer.startswith("/"):
+            pointer = f"/{pointer}"
         try:
-            for step in pointer.removeprefix("/").split("/") if pointer else ():
-                key = step.replace("~1", "/").replace("~0", "~")
-                node = node[int(key)] if isinstance(node, list) else node[key]
-        except (LookupError, TypeError, ValueError):
+            return follow_pointer(node, pointer), target
+        except LookupError:
             raise Flaw(place, f"The $ref {target!r} points at nothing.") from None
-        return node, target
 
     def _file(self, uri: str) -> Any:
         if uri not in self._files:

@@ -6,14 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from ..._base.jsonvalue import JsonObject
-from ..._schema.walk import listed
+from ..._schema.walk import COMBINATIONS, UNIONS, listed, parts_through, properties_of
 from .document import Document
 from .problems import Flaw, below
-from .subschemas import COMBINATIONS, UNIONS
-
-
-def _mapped(node: Any, keyword: str) -> JsonObject:
-    return value if isinstance(node, dict) and isinstance(value := node.get(keyword), dict) else {}
 
 
 def discriminating_property(node: JsonObject) -> str | None:
@@ -31,20 +26,13 @@ class Inheritance:
 
     def parts(self, node: Any, keywords: tuple[str, ...] = ("allOf",)) -> Iterator[JsonObject]:
         """A schema, and those that it takes in by `$ref` or by the given keywords."""
-        seen, pending = set(), [node]
-        while pending:
-            if isinstance(part := pending.pop(), dict) and id(part) not in seen:
-                seen.add(id(part))
-                yield part
-                pending += [child for keyword in keywords for child in listed(part, keyword)]
-                if "$ref" in part:
-                    pending.append(self._target(part)[0])
+        return parts_through(node, (*keywords, "$ref"), lambda ref: self._follow(ref)[0])
 
     def read_only_names(self, node: JsonObject) -> frozenset[str]:
         return frozenset(
             name
             for part in self.parts(node)
-            for name, member in _mapped(part, "properties").items()
+            for name, member in properties_of(part).items()
             if any(piece.get("readOnly") is True for piece in self.parts(member))
         )
 
@@ -52,7 +40,7 @@ class Inheritance:
         return {
             str(name)
             for part in self.parts(node, COMBINATIONS)
-            for name in (*_mapped(part, "properties"), *listed(part, "required"))
+            for name in (*properties_of(part), *listed(part, "required"))
         }
 
     def is_base_of(self, base: Any, owner: JsonObject) -> bool:
@@ -72,7 +60,7 @@ class Inheritance:
     def tags(self, node: JsonObject, branch: Any) -> list[str]:
         """The values of the discriminator that pick a branch, unless the branch fixes them."""
         name = discriminating_property(node)
-        target, place = self._target(branch)
+        target, place = self._follow(branch.get("$ref") if isinstance(branch, dict) else None)
         if name is None or target is None or self.fixed_tags(target, name):
             return []
         if mapped := [tag for tag, found in self._mapping(node).items() if found == place]:
@@ -84,7 +72,7 @@ class Inheritance:
     def fixed_tags(self, node: Any, name: str) -> list[Any]:
         """The one value that a schema allows for a property, if it allows only one."""
         for part in self.parts(node):
-            for piece in self.parts(_mapped(part, "properties").get(name)):
+            for piece in self.parts(properties_of(part).get(name)):
                 values = [piece["const"]] if "const" in piece else listed(piece, "enum")
                 if len(values) == 1:
                     return values
@@ -94,22 +82,24 @@ class Inheritance:
         return all(
             tag in piece["enum"]
             for part in self.parts(node, COMBINATIONS)
-            for piece in self.parts(_mapped(part, "properties").get(name))
+            for piece in self.parts(properties_of(part).get(name))
             if listed(piece, "enum")
         )
 
     def _mapping(self, node: JsonObject) -> dict[str, str]:
+        discriminator = node.get("discriminator")
+        declared = discriminator.get("mapping") if isinstance(discriminator, dict) else None
         mapping = {}
-        for tag, target in _mapped(node.get("discriminator"), "mapping").items():
+        for tag, target in declared.items() if isinstance(declared, dict) else ():
             is_name = isinstance(target, str) and not {"#", "/"} & set(target)
             ref = below(self._named_at, target) if is_name else target
-            mapping[tag] = self._target({"$ref": ref})[1] or str(ref)
+            mapping[tag] = self._follow(ref)[1] or str(ref)
         return mapping
 
     @cached_property
     def _heirs(self) -> dict[int, list[str]]:
         heirs: dict[int, list[str]] = {}
-        named, _ = self._target({"$ref": self._named_at})
+        named, _ = self._follow(self._named_at)
         for name, schema in named.items() if isinstance(named, dict) else ():
             # A schema that only wraps another, to describe it, is no subtype.
             if (
@@ -121,8 +111,7 @@ class Inheritance:
                         heirs.setdefault(id(part), []).append(below(self._named_at, name))
         return heirs
 
-    def _target(self, node: Any) -> tuple[Any, str]:
-        if isinstance(node, dict) and "$ref" in node:
-            with suppress(Flaw):
-                return self._document.follow(node["$ref"], "")
+    def _follow(self, ref: Any) -> tuple[Any, str]:
+        with suppress(Flaw):
+            return self._document.follow(ref, "")
         return None, ""

@@ -9,6 +9,7 @@ from typing import Any
 import jsonschema_rs
 
 from ..._base.jsonvalue import JsonObject, dumps
+from ..._schema.walk import with_numeric_bounds
 
 Report = Callable[[str, str], None]
 
@@ -64,7 +65,7 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
 
 def plain_keywords(node: JsonObject, report: Report) -> JsonObject:
     """The usable keywords of one schema. `report(keyword, cause)` hears of the others."""
-    node = _with_numeric_bounds(node)
+    node = with_numeric_bounds(node)
     schema: JsonObject = {}
     if types := _types(node, report):
         schema["type"] = types[0] if len(types) == 1 else types
@@ -100,16 +101,6 @@ def _unquoted(value: Any) -> Any:
     """A value, or the number or boolean that it spells."""
     is_quoted = isinstance(value, str) and _QUOTED.fullmatch(value)
     return json.loads(value) if is_quoted else value
-
-
-def _with_numeric_bounds(node: JsonObject) -> JsonObject:
-    """Before 3.1, `exclusiveMinimum` was a flag on `minimum`."""
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(node.get(flag), bool):
-            node = dict(node)
-            if node.pop(flag) and bound in node:
-                node[flag] = node.pop(bound)
-    return node
 
 
 def _types(node: JsonObject, report: Report) -> list[str]:

@@ -7,12 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.jsonvalue import JsonObject
-from .document import Document
-from .files import FILE_SCHEMA, describes_file
-from .inheritance import Inheritance, discriminating_property
-from .keywords import plain_keywords, usable_pattern
-from .problems import Flaw, below
-from .subschemas import (
+from ..._schema.walk import (
     COMBINATIONS,
     CONDITIONS,
     DEFS,
@@ -20,9 +15,14 @@ from .subschemas import (
     MAPS,
     SINGLES,
     UNIONS,
-    applying,
     descendants,
+    parts_of,
 )
+from .document import Document
+from .files import FILE_SCHEMA, describes_file
+from .inheritance import Inheritance, discriminating_property
+from .keywords import plain_keywords, usable_pattern
+from .problems import Flaw, below
 
 _ANNOTATIONS = ("description", "title", "default", "examples", "deprecated")
 _KEPT_BESIDE_REF = ("$ref", "description", "nullable", "x-nullable")
@@ -82,7 +82,7 @@ class Schemas:
 
     def _break_loop(self, name: str, place: str) -> None:
         """No validator can finish with a schema that applies itself to the same value."""
-        for part in applying([self._definitions[name]], self._definitions):
+        for part in parts_of({"$defs": self._definitions}, [self._definitions[name]]):
             if part.get("$ref") == DEFS + name:
                 del part["$ref"]
                 self._document.report(place, "This schema includes itself; that was ignored.")

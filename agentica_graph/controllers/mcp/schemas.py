@@ -1,17 +1,11 @@
 """A tool's input schema as JSON Schema 2020-12. Many servers still write draft 7 or 4."""
 
 import re
-from typing import Any
 
 from ..._base.jsonvalue import JsonObject, resolve_reference
+from ..._schema.walk import DEFINITIONS, DEFS, map_children, map_schemas, with_numeric_bounds
 
-_SCHEMAS = {
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-}
-_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "dependencies"}
-_DROPPED = {"$schema", "$id", "$defs", "definitions"}
+_DROPPED = {"$schema", "$id", *DEFINITIONS}
 
 
 def parameters_of(input_schema: JsonObject) -> JsonObject:
@@ -26,24 +20,19 @@ class _Upgrade:
         self._root = root
         self._names: dict[str, str] = {}
 
-    def converted(self, node: Any) -> Any:
-        if isinstance(node, list):
-            return [self.converted(member) for member in node]
-        if not isinstance(node, dict):
-            return node
+    def converted(self, node: JsonObject) -> JsonObject:
         schema: JsonObject = {}
+        # Keyword by keyword, so that definitions are named in the order of their first use.
         for keyword, value in node.items():
-            if keyword in _SCHEMAS:
-                schema[keyword] = self.converted(value)
-            elif keyword in _NAMED_SCHEMAS and isinstance(value, dict):
-                schema[keyword] = {name: self.converted(member) for name, member in value.items()}
-            elif keyword == "$ref" and isinstance(value, str):
-                schema[keyword] = self._defined(value)
+            if keyword == "$ref" and isinstance(value, str):
+                schema[keyword] = self._move_to_definitions(value)
+            elif keyword == "dependencies" and isinstance(value, dict):
+                schema[keyword] = {name: map_schemas(value[name], self.converted) for name in value}
             elif keyword not in _DROPPED:
-                schema[keyword] = value
+                schema |= map_children({keyword: value}, self.converted)
         return _with_new_keywords(schema)
 
-    def _defined(self, reference: str) -> str:
+    def _move_to_definitions(self, reference: str) -> str:
         """Move a reference's target to `$defs`: it may be a property that is renamed or hidden."""
         if reference not in self._names:
             target = resolve_reference(self._root, reference)
@@ -53,8 +42,8 @@ class _Upgrade:
             while name in self._names.values():
                 name += "_"
             self._names[reference] = name
-            self.definitions[name] = self.converted(target)
-        return f"#/$defs/{self._names[reference]}"
+            self.definitions[name] = map_schemas(target, self.converted)
+        return DEFS + self._names[reference]
 
 
 def _with_new_keywords(schema: JsonObject) -> JsonObject:
@@ -67,9 +56,6 @@ def _with_new_keywords(schema: JsonObject) -> JsonObject:
     for name, needs in schema.pop("dependencies", {}).items():
         keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
         schema.setdefault(keyword, {})[name] = needs
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
-            schema[flag] = schema.pop(bound)
     if not isinstance(schema.get("required", []), list):
         del schema["required"]
-    return schema
+    return with_numeric_bounds(schema)
