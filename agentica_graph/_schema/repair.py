@@ -11,7 +11,7 @@ from .._base.jsonvalue import JsonObject, dumps, input_path
 from .faults import Fault
 from .parsing import UnreadableArguments, parse_arguments, parse_json
 from .validation import Validator
-from .walk import JSON_TYPES, Path, keys_in, parts_at, types_in
+from .walk import JSON_TYPES, Path, keys_in, parts_at, types_in, value_at
 
 # Around the object there may be a fence and prose, but nothing that could be more JSON.
 _BEFORE = re.compile(r'[^{}\[\]"<]*')
@@ -65,7 +65,7 @@ def repaired(
         # 3.0 is a valid integer in JSON Schema, but not to `range` or in a URL.
         types = types_in(parts_at(validator.schema, path))
         if "integer" in types and "number" not in types:
-            _holder(arguments, path)[path[-1]] = int(number)
+            value_at(arguments, path[:-1])[path[-1]] = int(number)
             repairs.append(f"{input_path(path)}: read {number} as {int(number)}")
     return arguments, repairs
 
@@ -85,7 +85,7 @@ def _convert(arguments: JsonObject, faults: dict[Path, Fault]) -> Iterator[str]:
         except (UnreadableArguments, ArithmeticError):
             continue
         if is_exact and _is_wanted(value, fault):
-            _holder(arguments, path)[path[-1]] = value
+            value_at(arguments, path[:-1])[path[-1]] = value
             is_nested = isinstance(value, dict | list)
             change = (
                 "decoded from a string" if is_nested else f"read {dumps(text)} as {dumps(value)}"
@@ -116,13 +116,13 @@ def _drop_nulls(
     if not paths:
         return
     for path in paths:
-        del _holder(arguments, path)[path[-1]]
+        del value_at(arguments, path[:-1])[path[-1]]
     after = validator.faults(arguments)
     missed = {fault.path for fault in after if fault.keyword == "required"}
     missed |= {path for fault in after if fault.keyword == "anyRequired" for path in fault.wanted}
     for path in paths:
         if path in missed:
-            _holder(arguments, path)[path[-1]] = None
+            value_at(arguments, path[:-1])[path[-1]] = None
         else:
             yield f"{input_path(path)}: left out, as it was null"
 
@@ -137,9 +137,3 @@ def _whole_floats(value: Any, path: Path = ()) -> Iterator[tuple[Path, float]]:
 
 def _is_whole(number: float) -> bool:
     return number.is_integer() and abs(number) < _LARGEST_EXACT
-
-
-def _holder(value: Any, path: Path) -> Any:
-    for step in path[:-1]:
-        value = value[step]
-    return value

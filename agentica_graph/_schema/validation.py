@@ -10,7 +10,7 @@ from .._base.errors import ArgumentIssue, ConfigurationError
 from .._base.jsonvalue import JsonObject, dumps, input_path
 from .._data.operations import Operation
 from .faults import Fault, faults_in
-from .walk import Path, keys_in, modernised, parts_at, parts_of, parts_within
+from .walk import Path, keys_in, modernised, parts_at, parts_within, value_at
 from .wording import clipped, limit_text, nearest, one_of, summary
 
 _MOST_KEYS = 20
@@ -70,13 +70,13 @@ class Validator:
 
     def _for_missing_key(self, fault: Fault, arguments: Any) -> str:
         declared = keys_in(self._parts(fault, fault.path[:-1]))
-        strays = [key for key in _value_at(arguments, fault.path[:-1]) if key not in declared]
+        strays = [key for key in value_at(arguments, fault.path[:-1]) if key not in declared]
         misspelt = nearest(str(fault.path[-1]), strays)
         hint = f" (you wrote {clipped(dumps(misspelt[0]))})" if misspelt else ""
         return f"{summary(self._parts(fault, fault.path))}; it is required{hint}"
 
     def _for_extra_key(self, fault: Fault, arguments: Any) -> str:
-        given = _value_at(arguments, fault.path[:-1])
+        given = value_at(arguments, fault.path[:-1])
         parts = self._parts(fault, fault.path[:-1])
         key, declared = str(fault.path[-1]), keys_in(parts)
         if key in declared:  # `unevaluatedProperties` also lists the keys of a part that failed
@@ -94,18 +94,10 @@ class Validator:
         """The schemas for a place, in the branch that the fault belongs to."""
         if fault.within and len(fault.within[0]) <= len(path):
             start, branch = fault.within
-            parts = parts_of(self.schema, [_value_at(self.schema, branch)])
-            for step in path[len(start) :]:
-                parts = parts_within(self.schema, parts, step)
+            parts = parts_at(self.schema, path[len(start) :], branch)
             if any(part.keys() - {"required"} for part in parts):
                 return parts
         return parts_at(self.schema, path)
-
-
-def _value_at(value: Any, path: Path) -> Any:
-    for step in path:
-        value = value[int(step)] if isinstance(value, list) else value.get(str(step), {})
-    return value
 
 
 _validators: WeakKeyDictionary[Operation, Validator] = WeakKeyDictionary()

@@ -65,6 +65,13 @@ def descendants(schema: JsonObject) -> Iterator[JsonObject]:
         map_children(part, pending.append)  # Only to visit them: the copy is dropped.
 
 
+def value_at(value: Any, path: Path) -> Any:
+    """What is at a path in a value or a schema. A missing key gives an empty object."""
+    for step in path:
+        value = value[int(step)] if isinstance(value, list) else value.get(str(step), {})
+    return value
+
+
 def properties_of(schema: JsonObject) -> JsonObject:
     properties = schema.get("properties")
     return properties if isinstance(properties, dict) else {}
@@ -139,8 +146,9 @@ def parts_within(
     return parts_of(root, inner)
 
 
-def parts_at(root: JsonObject, path: Path) -> list[JsonObject]:
-    parts = parts_of(root, [root])
+def parts_at(root: JsonObject, path: Path, start: Path = ()) -> list[JsonObject]:
+    """What may apply at `path` in a value, by the schema that is written at `start` in `root`."""
+    parts = parts_of(root, [value_at(root, start)])
     for step in path:
         parts = parts_within(root, parts, step)
     return parts

@@ -3,6 +3,7 @@
 import builtins
 import inspect
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -54,36 +55,28 @@ class ClassController(Controller):
         super().__init__(name, operations, supply=supply)
 
 
+@dataclass(frozen=True)
 class _Builder:
-    def __init__(
-        self,
-        controller: str,
-        target: object,
-        supplied: Collection[str],
-        callback: Callback | None,
-        names: Mapping[str, Any],
-    ) -> None:
-        self._controller = controller
-        self._target = target
-        self._supplied = supplied
-        self._callback = callback
-        self._names = names
+    controller: str
+    target: object
+    supplied: Collection[str]
+    callback: Callback | None
+    names: Mapping[str, Any]
 
     def operation(self, name: str, function: Any) -> Operation:
-        label = f"{self._controller}.{name}"
+        label = f"{self.controller}.{name}"
+        described: Any
         if is_tool(function):
             from .tools import LangChainTool
 
-            tool = LangChainTool(label, function, self._supplied)
-            return self._assemble(name, function, tool, tool.run)
-        if not callable(function):
+            described = LangChainTool(label, function, self.supplied)
+            run = described.run
+        elif callable(function):
+            unbound = self._needs_self(name)
+            described = Signature(label, function, self.supplied, self.names, unbound)
+            run = partial(_run, function, described)
+        else:
             raise ConfigurationError(f"{label} is a {type(function).__name__}, not a function.")
-        signature = Signature(label, function, self._supplied, self._names, self._needs_self(name))
-        return self._assemble(name, function, signature, partial(_run, function, signature))
-
-    def _assemble(
-        self, name: str, function: Any, described: Any, run: Callable[[JsonObject], Any]
-    ) -> Operation:
         operation = Operation(
             name,
             described.description,
@@ -91,20 +84,20 @@ class _Builder:
             execute=run,
             check=partial(_check, described.convert),
             read_only=is_read_only(function),
-        ).named(name, self._controller)
-        if self._callback:
-            operation.execute = partial(_delegate, self._callback, operation, described.convert)
+        ).named(name, self.controller)
+        if self.callback:
+            operation.execute = partial(_delegate, self.callback, operation, described.convert)
         return operation
 
     def _needs_self(self, name: str) -> bool:
-        cls = self._target
+        cls = self.target
         if not inspect.isclass(cls) or isinstance(
             inspect.getattr_static(cls, name), staticmethod | classmethod
         ):
             return False
-        if self._callback is None:
+        if self.callback is None:
             raise ConfigurationError(
-                f"Controller {self._controller!r} needs an instance to call {name!r} on. "
+                f"Controller {self.controller!r} needs an instance to call {name!r} on. "
                 f"Pass {cls.__name__}(), not the class."
             )
         return True

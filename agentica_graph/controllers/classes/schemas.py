@@ -118,8 +118,3 @@ def typed_dict_fields(cls: Any, hints: dict[str, Any]) -> dict[str, Any]:
         else typing.NotRequired[hint]
         for key, hint in hints.items()
     }
-
-
-def typed_dict(name: str, fields: dict[str, Any], **options: Any) -> Any:
-    create: Any = typing_extensions.TypedDict
-    return create(name, fields, **options)

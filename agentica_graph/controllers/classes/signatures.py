@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired
 
 import pydantic_core
+import typing_extensions
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
@@ -16,13 +17,7 @@ from ..._base.errors import ConfigurationError
 from ..._base.jsonvalue import JsonObject, to_json
 from .docstrings import read_docstring
 from .members import namespace_of
-from .schemas import (
-    ArgumentSchemas,
-    admit_typed_dicts,
-    refusal,
-    typed_dict,
-    typed_dict_fields,
-)
+from .schemas import ArgumentSchemas, admit_typed_dicts, refusal, typed_dict_fields
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -181,6 +176,7 @@ class Signature:
 
 
 def _adapter(fields: dict[str, Any], options: dict[str, Any] | None = None) -> TypeAdapter[Any]:
+    typed_dict: Any = typing_extensions.TypedDict
     arguments = typed_dict("Arguments", fields, **options or {})
     if not options:
         arguments.__pydantic_config__ = ConfigDict(extra="forbid")

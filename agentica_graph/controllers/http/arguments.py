@@ -7,19 +7,12 @@ from urllib.parse import parse_qs
 from ..._base.jsonvalue import JsonObject, resolve_reference
 from ..._schema.walk import COMBINATIONS, parts_through
 from . import media
-from .endpoints import Body, Endpoint, Parameter
+from .endpoints import Body, Endpoint, Parameter, Slot, slot
 from .files import FILE_SCHEMA
 from .schemas import Schemas
 
-Slot = tuple[str, str]
-
 GROUPS = {"query": "query", "querystring": "query", "header": "headers", "cookie": "cookies"}
 _ORDER = ("query", "headers", "cookies", "body")
-
-
-def slot(location: str, name: str) -> Slot:
-    """Where a value goes in a request. Header names ignore case."""
-    return location, name.lower() if location == "header" else name
 
 
 def query_slots(url: str) -> set[Slot]:

@@ -10,9 +10,9 @@ import httpx
 
 from ..._base.concurrency import LoopLocal, run_sync
 from ..._data.redaction import is_secret, redact
-from .arguments import Slot, slot
 from .credentials import AUTHORIZATION, Grant, spellings
 from .drafts import Draft, cookie_escaped
+from .endpoints import Slot, slot
 from .parsing import MAX_BYTES
 from .problems import Flaw
 from .styles import escaped

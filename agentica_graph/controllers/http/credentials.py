@@ -13,9 +13,8 @@ from pydantic import SecretStr
 
 from ..._base.errors import ConfigurationError
 from ..per_run import FromContext, resolved, run_context, secrets_among
-from .arguments import Slot, slot
 from .document import Document
-from .endpoints import Endpoint
+from .endpoints import Endpoint, Slot, slot
 from .oauth import ClientCredentials, declared_token_url, trusted_token_url
 from .problems import Flaw, below
 from .reader import TOKEN, Reader
@@ -277,19 +276,15 @@ def _declared(document: Document) -> tuple[dict[str, Any], str]:
     else:
         owner = document.field(document.root, "components", dict, "#")
         key, place = "securitySchemes", "#/components"
-    try:
+    with document.reporting_flaws():
         return document.object(owner.get(key) or {}, below(place, key))
-    except Flaw as flaw:
-        document.report(flaw.place, flaw.cause)
-        return {}, place
+    return {}, place
 
 
 def _key_slots(document: Document) -> Iterator[Slot]:
     for name in _declared(document)[0]:
-        try:
+        with document.reporting_flaws():
             yield _scheme(document, name).slot
-        except Flaw as flaw:
-            document.report(flaw.place, flaw.cause)
 
 
 def _scheme(document: Document, name: str) -> _Scheme:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote, urljoin
@@ -41,7 +41,7 @@ class Document:
             )
         if url is not None:
             self.uri = uri_of(url)
-        sources.settle(self.uri)
+        sources.home = self.uri
         self._sources = sources
         self._named: dict[str, JsonObject] = {}
         self.is_split = False
@@ -56,6 +56,14 @@ class Document:
     def report(self, place: str, cause: str, skipped: str | None = None) -> None:
         self._problems[Problem(place, cause, skipped)] = None
 
+    @contextmanager
+    def reporting_flaws(self, skipped: str | None = None) -> Iterator[None]:
+        """A flaw ends the block and becomes a problem. `skipped` says what that costs."""
+        try:
+            yield
+        except Flaw as flaw:
+            self.report(flaw.place, flaw.cause, skipped)
+
     def field(self, node: JsonObject, key: str, kind: type[T], place: str) -> T:
         """`node[key]`, or an empty value and a problem where it is of the wrong kind."""
         value = node.get(key)
@@ -69,11 +77,9 @@ class Document:
         """A map of schemas. Some authors put a `$ref` in place of the whole map."""
         members = self.field(node, key, dict, place)
         if isinstance(members.get("$ref"), str):
-            try:
+            with self.reporting_flaws():
                 return self.object(members, below(place, key))[0]
-            except Flaw as flaw:
-                self.report(flaw.place, flaw.cause)
-                return {}
+            return {}
         return members
 
     def text(self, node: JsonObject, key: str, place: str) -> str:

@@ -10,9 +10,9 @@ from urllib.parse import quote, unquote
 from ..._base.errors import ArgumentIssue, InvalidArguments
 from ..._base.jsonvalue import JsonObject, dumps, input_path
 from . import media
-from .arguments import Arguments, query_slots, slot
+from .arguments import Arguments, query_slots
 from .bodies import encode_body, joined
-from .endpoints import Parameter, Style
+from .endpoints import Parameter, Style, slot
 from .reader import PLACEHOLDER
 from .styles import Pair, Unsendable, as_text, escaped, escaped_but_reserved, pairs, single
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from ..._base.jsonvalue import JsonObject
 
+Slot = tuple[str, str]
+
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
 
 
@@ -44,7 +46,6 @@ class Body:
 class Endpoint:
     method: str
     path: str
-    place: str
     operation_id: str
     description: str
     tags: list[str]
@@ -55,3 +56,8 @@ class Endpoint:
     # Alternative sets of schemes with their scopes, or None where the document does not say.
     security: list[dict[str, list[str]]] | None
     declaration: JsonObject
+
+
+def slot(location: str, name: str) -> Slot:
+    """Where a value goes in a request. Header names ignore case."""
+    return location, name.lower() if location == "header" else name

@@ -97,11 +97,9 @@ def response_types(document: Document, operation: JsonObject, place: str) -> lis
     types: list[str] = []
     for status, response in document.field(operation, "responses", dict, place).items():
         if status.startswith("2"):
-            try:
+            with document.reporting_flaws():
                 response, found_at = document.object(response, below(place, "responses", status))
                 types += document.field(response, "content", dict, found_at)
-            except Flaw as flaw:
-                document.report(flaw.place, flaw.cause)
     return types
 
 

@@ -10,7 +10,7 @@ from ..._base.errors import ConfigurationError
 from ..._base.jsonvalue import JsonObject
 from . import media, openapi3, swagger2
 from .document import Document
-from .endpoints import Endpoint, Parameter, Style
+from .endpoints import Endpoint, Parameter, Slot, Style, slot
 from .openapi3 import Placed, is_set
 from .problems import Flaw, below
 from .urls import is_web_url, without_secrets
@@ -42,10 +42,8 @@ class Reader:
         self.hidden: list[str] = []
         for path, item in self._path_items():
             for method, node, place in self._operations(*item):
-                try:
+                with document.reporting_flaws(skipped=f"{method} {path}"):
                     self._add(method, path, item, document.object(node, place))
-                except Flaw as flaw:
-                    document.report(flaw.place, flaw.cause, skipped=f"{method} {path}")
         if not base_url and (unknown := variables.keys() - self._met):
             raise ConfigurationError(
                 f"server_variables= has {min(unknown)!r}, which the server's URL has not. "
@@ -62,17 +60,12 @@ class Reader:
         if "x-ms-paths" in document.root:
             cause = "Azure's extra paths are not read. Move those that you need to `paths`."
             document.report("#/x-ms-paths", cause, skipped="every path there")
-        try:
+        with document.reporting_flaws(skipped="every path"):
             paths, place = document.object(document.root.get("paths", {}), "#/paths")
-        except Flaw as flaw:
-            document.report(flaw.place, flaw.cause, skipped="every path")
-            return
-        for path, item in paths.items():
-            try:
+            for path, item in paths.items():
                 if not path.startswith("x-"):
-                    yield path, document.object(item, below(place, path))
-            except Flaw as flaw:
-                document.report(flaw.place, flaw.cause, skipped=path)
+                    with document.reporting_flaws(skipped=path):
+                        yield path, document.object(item, below(place, path))
 
     def _operations(self, item: JsonObject, place: str) -> Iterator[tuple[str, Any, str]]:
         for key, node in item.items():
@@ -104,7 +97,6 @@ class Reader:
             Endpoint(
                 method=method,
                 path=path,
-                place=place,
                 operation_id=document.text(node, "operationId", place),
                 description=self._description(item, operation) or f"{method} {path}",
                 tags=[str(tag) for tag in document.field(node, "tags", list, place)],
@@ -119,7 +111,7 @@ class Reader:
         )
 
     def _declared_parameters(self, *levels: Placed) -> list[Placed]:
-        found: dict[tuple[str, str], Placed] = {}
+        found: dict[Slot, Placed] = {}
         for owner, owned_at in levels:
             listed, listed_at = self._document.resolve(
                 owner.get("parameters") or [], below(owned_at, "parameters")
@@ -131,8 +123,7 @@ class Reader:
                 name, location = (self._document.text(node, key, place) for key in ("name", "in"))
                 if not location or not (name or location == "body"):
                     raise Flaw(place, "A parameter needs `name` and `in`.")
-                key = location, name.lower() if location == "header" else name
-                found[key] = node | {"name": name, "in": location}, place
+                found[slot(location, name)] = node | {"name": name, "in": location}, place
         return list(found.values())
 
     def _sendable(self, parameters: list[Parameter], path: str, place: str) -> list[Parameter]:

@@ -103,11 +103,11 @@ class Schemas:
             schema = dict(FILE_SCHEMA)
         else:
             read_only = use.read_only | self._inheritance.read_only_names(node)
-            here = Use(use.has_files, read_only)
-            self._add_children(schema, node, place, here, report)
-            self._add_combinations(schema, node, place, replace(here, as_base=use.as_base))
+            use = replace(use, read_only=read_only)
+            self._add_children(schema, node, place, replace(use, as_base=False), report)
+            self._add_combinations(schema, node, place, use)
             if "$ref" in node:
-                schema |= self._reference(node["$ref"], place, replace(here, as_base=use.as_base))
+                schema |= self._reference(node["$ref"], place, use)
         if description := self._document.text(node, "description", place):
             schema["description"] = description
         is_nullable = node.get("nullable") is True or node.get("x-nullable") is True
@@ -225,7 +225,7 @@ class Schemas:
             inherited = use.read_only - self._inheritance.read_only_names(target)
             use = replace(use, read_only=inherited & self._inheritance.mentioned_names(target))
         if (found_at, use) not in self._names:
-            name = stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", re.split("/", found_at)[-1]).strip("_")
+            name = stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", found_at.split("/")[-1]).strip("_")
             count = 1
             while not name or name in self._definitions:
                 count += 1

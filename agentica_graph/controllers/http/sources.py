@@ -34,17 +34,13 @@ class Sources:
     def __init__(self, allowed: Iterable[Location], download: Download) -> None:
         self._allowed = [uri_of(location) for location in allowed]
         self._download = download
-        self._home = ""
+        self.home = ""  # The document's own URI, whose surroundings are admitted.
 
     def open(self, uri: str) -> tuple[bytes, str]:
         """Read the document that the user named, wherever it is. Also gives its final URI."""
         if is_web_url(uri):
             return self._download(uri, lambda _: True)
         return _read_file(_path_of(uri)), uri
-
-    def settle(self, uri: str) -> None:
-        """Admit the surroundings of the document at `uri`."""
-        self._home = uri
 
     def read(self, uri: str) -> bytes:
         """Read the target of a `$ref`."""
@@ -56,7 +52,7 @@ class Sources:
 
     def admits(self, uri: str) -> bool:
         if is_web_url(uri):
-            at_home = is_web_url(self._home) and origin(uri) == origin(self._home)
+            at_home = is_web_url(self.home) and origin(uri) == origin(self.home)
             return at_home or any(_is_under_url(uri, prefix) for prefix in self._allowed)
         if not uri.startswith("file:///"):
             return False
@@ -64,7 +60,7 @@ class Sources:
         roots = [_path_of(root) for root in self._allowed if root.startswith("file:")]
         if any(path.is_relative_to(root) for root in roots):
             return True
-        return self._home.startswith("file:") and _is_near(path, _path_of(self._home).parent)
+        return self.home.startswith("file:") and _is_near(path, _path_of(self.home).parent)
 
 
 def _is_near(path: Path, folder: Path) -> bool:

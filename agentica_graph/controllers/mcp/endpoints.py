@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, Literal, TextIO
+from typing import Any, Literal
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import anyio.to_thread
@@ -105,17 +105,15 @@ class StdioEndpoint(Endpoint):
         reading, writing = os.pipe()
         reader = threading.Thread(target=self._read_log, args=(reading, opening), daemon=True)
         reader.start()
+        options = {"message_handler": opening.on_message, **_CLIENT_OPTIONS}
         try:
             with os.fdopen(writing, "w") as log:
-                async with self._client(log, opening) as client:
+                transport = stdio_client(self._server, errlog=log)
+                async with Client(transport, **options) as client:
                     yield client
         except Exception:
             await anyio.to_thread.run_sync(reader.join, 0.5)
             raise
-
-    def _client(self, log: TextIO, opening: Opening) -> Client:
-        transport = stdio_client(self._server, errlog=log)
-        return Client(transport, message_handler=opening.on_message, **_CLIENT_OPTIONS)
 
     def _read_log(self, descriptor: int, opening: Opening) -> None:
         secrets = self.secrets()
