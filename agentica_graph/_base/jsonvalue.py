@@ -58,7 +58,7 @@ def _convert(value: Any, trail: _Trail) -> Any:
     if value is None or kind is bool:
         return value
     if kind is str:
-        return value if value.isascii() else _well_formed(value)
+        return value if value.isascii() else _replace_surrogates(value)
     if kind is int:
         # Through Decimal, because `str` refuses more than 4,300 digits.
         return value if value in _STORABLE_INTEGERS else str(Decimal(value))
@@ -76,7 +76,7 @@ def _convert(value: Any, trail: _Trail) -> Any:
             return _convert_members(value, trail)
         if kind is list:
             return [_convert(member, trail) for member in value]
-        return _convert(_simpler(value), trail)
+        return _convert(_simplify(value), trail)
     except Exception as error:
         return f"<{kind.__name__} that could not be converted: {type(error).__name__}>"
     finally:
@@ -97,7 +97,7 @@ def _convert_members(members: dict[Any, Any], trail: _Trail) -> JsonObject:
     return converted
 
 
-def _simpler(value: Any) -> Any:
+def _simplify(value: Any) -> Any:
     """One step towards JSON. The members of what it returns may need more."""
     match value:
         case Enum():
@@ -144,7 +144,7 @@ def _by_protocol(value: Any) -> Any:
     try:
         return to_jsonable_python(value)
     except (PydanticSerializationError, TypeError):
-        return _described(value)
+        return _describe_object(value)
 
 
 def _from_pandas(table: Any) -> Any:
@@ -171,7 +171,7 @@ def _dump_model(model: BaseModel) -> Any:
         return {name: member for name, member in model if name not in hidden}
 
 
-def _described(value: Any) -> Any:
+def _describe_object(value: Any) -> Any:
     """An object that JSON has no form for: its own text if it has one, or its public attributes."""
     kind: Any = type(value)
     if kind is SimpleNamespace:
@@ -190,7 +190,7 @@ def _text_of(data: bytes) -> str:
         return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
 
 
-def _well_formed(text: str) -> str:
+def _replace_surrogates(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

@@ -57,7 +57,7 @@ def shown(schema: JsonObject, dialect: Dialect, hidden: Collection[str] = ()) ->
 
     def hiding(part: JsonObject) -> JsonObject:
         part.pop("$schema", None)
-        return _keeping(part, part.keys() - hidden) if hidden else part
+        return _keep_keywords(part, part.keys() - hidden) if hidden else part
 
     plain = rewritten(reshaping.offered, hiding)
     if dialect == "plain" or not jsonschema_rs.meta.is_valid(plain):
@@ -71,49 +71,49 @@ def shown(schema: JsonObject, dialect: Dialect, hidden: Collection[str] = ()) ->
     return Shown(strict or plain, strict is not None, reshaping.restore)
 
 
-def _keeping(schema: JsonObject, keywords: Collection[str]) -> JsonObject:
+def _keep_keywords(schema: JsonObject, keywords: Collection[str]) -> JsonObject:
     notes = [
         limit_text(keyword, value)
         for keyword, value in schema.items()
-        if keyword not in keywords and _says_something(keyword, value)
+        if keyword not in keywords and _is_worth_noting(keyword, value)
     ]
     return noted({key: schema[key] for key in schema if key in keywords}, notes)
 
 
-def _says_something(keyword: str, value: object) -> bool:
+def _is_worth_noting(keyword: str, value: object) -> bool:
     if keyword == "default":
         return value is not None
     return value is not False and (keyword != "additionalProperties" or value not in (True, {}))
 
 
-def _split(schema: JsonObject) -> tuple[list[JsonObject], JsonObject]:
+def _split_union(schema: JsonObject) -> tuple[list[JsonObject], JsonObject]:
     """A flattened schema's branches, and what is said of them all."""
     if "type" in schema:
         return [schema], {}
     about = {key: schema[key] for key in schema if key != "anyOf"}
-    return schema.get("anyOf", []), _keeping(about, {"description"})
+    return schema.get("anyOf", []), _keep_keywords(about, {"description"})
 
 
 def _ollama(part: JsonObject) -> JsonObject:
     """Its server drops every other keyword without a word, `$ref` among them."""
-    return _keeping(part, {*_STRUCTURE, "anyOf"})
+    return _keep_keywords(part, {*_STRUCTURE, "anyOf"})
 
 
 def _gemini(schema: JsonObject) -> JsonObject:
-    branches, about = _split(schema)
-    others = [each for each in branches if each["type"] != "null"]
+    branches, about = _split_union(schema)
+    others = [branch for branch in branches if branch["type"] != "null"]
     anything = [{"type": name} for name in ("string", "number", "boolean", "object")]
-    kinds = {each["type"] for each in others or anything}
+    kinds = {branch["type"] for branch in others or anything}
     written = [
         # Gemini leaves an object with no listed keys empty. Repair decodes the text.
-        noted({**_gemini_typed(each), "type": "string"}, ["a JSON object, as text"])
-        if each["type"] == "object" and not each.get("properties") and "string" not in kinds
-        else _gemini_typed(each)
-        for each in others or anything
+        noted({**_gemini_typed(branch), "type": "string"}, ["a JSON object, as text"])
+        if branch["type"] == "object" and not branch.get("properties") and "string" not in kinds
+        else _gemini_typed(branch)
+        for branch in others or anything
     ]
-    for each in written:
-        if not each.get("properties"):
-            each.pop("properties", None)
+    for branch in written:
+        if not branch.get("properties"):
+            branch.pop("properties", None)
     # `anyOf` may have nothing beside it.
     texts = (about.get("description"), written[0].get("description"))
     if description := " ".join(filter(None, texts)):
@@ -129,9 +129,9 @@ def _gemini_typed(schema: JsonObject) -> JsonObject:
         keywords -= {"enum"}
     if not set(schema.get("required", ())) <= schema.get("properties", {}).keys():
         keywords -= {"required"}
-    kept = _keeping(schema, keywords)
+    kept = _keep_keywords(schema, keywords)
     if "properties" in kept:
-        kept["properties"] = {key: _gemini(each) for key, each in kept["properties"].items()}
+        kept["properties"] = {key: _gemini(part) for key, part in kept["properties"].items()}
     if kept["type"] == "array":
         kept["items"] = _gemini(kept.get("items", {}))
     return kept
@@ -155,10 +155,10 @@ class _Strict:
         fits = self._optional <= _MOST_OPTIONAL and self._options <= _MOST_OPTIONS
         return strict if fits and len(dumps(strict)) <= _MOST_CHARACTERS else None
 
-    def _any(self, schema: JsonObject, *, optional: bool = False) -> JsonObject:
-        branches, about = _split(schema)
+    def _union(self, schema: JsonObject, *, optional: bool = False) -> JsonObject:
+        branches, about = _split_union(schema)
         # Where null is a value, it cannot also stand for "left out": it might clear a field.
-        if not branches or (optional and any(each["type"] == "null" for each in branches)):
+        if not branches or (optional and any(branch["type"] == "null" for branch in branches)):
             raise _DoesNotQualify
         self._optional += optional
         written = [*map(self._typed, branches), *([_NULL] if optional else [])]
@@ -166,10 +166,10 @@ class _Strict:
 
     def _typed(self, schema: JsonObject, *, is_root: bool = False) -> JsonObject:
         is_known = schema.get("format") in _STRICT_FORMATS
-        kept = _keeping(schema, _STRICT_KEYWORDS | ({"format"} if is_known else set()))
+        kept = _keep_keywords(schema, _STRICT_KEYWORDS | ({"format"} if is_known else set()))
         self._options += len(kept.get("enum", ()))
         if kept["type"] == "array":
-            kept["items"] = self._any(kept.get("items", {}))
+            kept["items"] = self._union(kept.get("items", {}))
         if kept["type"] != "object":
             return kept
         properties, required = kept.get("properties", {}), kept.get("required", [])
@@ -177,7 +177,7 @@ class _Strict:
         if extra is not False or "patternProperties" in schema or set(required) - set(properties):
             raise _DoesNotQualify
         members = {
-            key: self._any(properties[key], optional=key not in required) for key in properties
+            key: self._union(properties[key], optional=key not in required) for key in properties
         }
         return kept | {
             "properties": members,

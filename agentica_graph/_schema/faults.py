@@ -41,7 +41,7 @@ def _faults(error: ValidationError, arguments: Any) -> list[Fault]:
     match kind:
         case Kind.AnyOf() | Kind.OneOfNotValid():
             branches = [faults_in(errors, arguments) for errors in kind.context]
-            return _meant(path, value, tuple(error.schema_path), branches)
+            return _choose_branch(path, value, tuple(error.schema_path), branches)
         case Kind.OneOfMultipleValid():
             return [Fault(path, "oneOf", None, value)]
         case Kind.Required():
@@ -58,11 +58,13 @@ def _faults(error: ValidationError, arguments: Any) -> list[Fault]:
 
 def _locate(error: ValidationError, arguments: Any) -> tuple[Path, Any]:
     """The validator's path leaves out an empty key, and has a number for a key of digits."""
-    first, *others = places = list(_places(error.instance_path, (), arguments))
-    return next((each for each in places if others and each[1] == error.instance), first)
+    first, *others = places = list(_candidate_places(error.instance_path, (), arguments))
+    return next((place for place in places if others and place[1] == error.instance), first)
 
 
-def _places(steps: Sequence[str | int], path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+def _candidate_places(
+    steps: Sequence[str | int], path: Path, value: Any
+) -> Iterator[tuple[Path, Any]]:
     keys: list[Any] = []
     if not steps:
         yield path, value
@@ -73,52 +75,52 @@ def _places(steps: Sequence[str | int], path: Path, value: Any) -> Iterator[tupl
     elif isinstance(value, dict) and steps[0] in value:
         keys = [steps[0]]
     for key in keys:
-        yield from _places(steps[1:], (*path, key), value[key])
+        yield from _candidate_places(steps[1:], (*path, key), value[key])
     if isinstance(value, dict) and "" in value:
-        yield from _places(steps, (*path, ""), value[""])
+        yield from _candidate_places(steps, (*path, ""), value[""])
 
 
-def _meant(path: Path, value: Any, union: Path, branches: list[list[Fault]]) -> list[Fault]:
+def _choose_branch(path: Path, value: Any, union: Path, branches: list[list[Fault]]) -> list[Fault]:
     """Rule out branches by type, then by discriminator, then by keys; take the nearest left."""
     branches = [
         [replace(fault, within=fault.within or (path, (*union, index))) for fault in faults]
         for index, faults in enumerate(branches)
     ]
-    fitting = [each for each in branches if not _at(each, path, "type", "falseSchema")]
+    fitting = [branch for branch in branches if not _wanted_at(branch, path, "type", "falseSchema")]
     if not fitting:
-        types = [name for each in branches for name in _at(each, path, "type")]
+        types = [name for branch in branches for name in _wanted_at(branch, path, "type")]
         return [Fault(path, "type", list(dict.fromkeys(types)), value)]
-    for place in (path, *_tags(fitting, path)):
-        matching = [each for each in fitting if not _at(each, place, "enum")]
+    for place in (path, *_discriminators(fitting, path)):
+        matching = [branch for branch in fitting if not _wanted_at(branch, place, "enum")]
         if not matching and len(fitting) > 1:
-            options = [option for each in fitting for option in _at(each, place, "enum")]
+            options = [option for branch in fitting for option in _wanted_at(branch, place, "enum")]
             distinct = list({repr(option): option for option in options}.values())
             return [Fault(place, "enum", distinct, value if place == path else value[place[-1]])]
         fitting = matching or fitting
-    fitting = [each for each in fitting if not _wrong_keys(each, path)] or fitting
+    fitting = [branch for branch in fitting if not _count_wrong_keys(branch, path)] or fitting
     if len(fitting) == 1:
         return fitting[0]
-    if all(len(each) == 1 and each[0].keyword == "required" for each in fitting):
-        paths = list(dict.fromkeys(each[0].path for each in fitting))
+    if all(len(branch) == 1 and branch[0].keyword == "required" for branch in fitting):
+        paths = list(dict.fromkeys(branch[0].path for branch in fitting))
         if len(paths) > 1:
             return [Fault(path, "anyRequired", paths, value)]
-    nearest = min(fitting, key=lambda each: (_wrong_keys(each, path), len(each)))
+    nearest = min(fitting, key=lambda branch: (_count_wrong_keys(branch, path), len(branch)))
     return [
         # What all branches lack, such as a discriminator, is not a matter of one of them.
         replace(fault, within=None)
-        if all(_has(each, fault) for each in fitting)
+        if all(_has_fault(branch, fault) for branch in fitting)
         else replace(fault, sure=False)
         for fault in nearest
     ]
 
 
-def _at(faults: Sequence[Fault], path: Path, *keywords: str) -> list[Any]:
+def _wanted_at(faults: Sequence[Fault], path: Path, *keywords: str) -> list[Any]:
     """What the faults of these keywords want at one place."""
-    found = (each for each in faults if each.path == path and each.keyword in keywords)
-    return [wanted for each in found for wanted in each.wanted or ["nothing"]]
+    found = (fault for fault in faults if fault.path == path and fault.keyword in keywords)
+    return [wanted for fault in found for wanted in fault.wanted or ["nothing"]]
 
 
-def _tags(branches: Sequence[Sequence[Fault]], path: Path) -> list[Path]:
+def _discriminators(branches: Sequence[Sequence[Fault]], path: Path) -> list[Path]:
     """The members that act as discriminators: some branch allows them just one value."""
     tags = [
         fault.path
@@ -130,10 +132,10 @@ def _tags(branches: Sequence[Sequence[Fault]], path: Path) -> list[Path]:
     return sorted(dict.fromkeys(tags), key=tags.count, reverse=True)
 
 
-def _wrong_keys(faults: Sequence[Fault], path: Path) -> int:
-    return sum(each.keyword in _MISSING_OR_EXTRA and each.path[:-1] == path for each in faults)
+def _count_wrong_keys(faults: Sequence[Fault], path: Path) -> int:
+    return sum(fault.keyword in _MISSING_OR_EXTRA and fault.path[:-1] == path for fault in faults)
 
 
-def _has(faults: Sequence[Fault], fault: Fault) -> bool:
+def _has_fault(faults: Sequence[Fault], fault: Fault) -> bool:
     gist = (fault.path, fault.keyword, fault.wanted)
-    return any((each.path, each.keyword, each.wanted) == gist for each in faults)
+    return any((other.path, other.keyword, other.wanted) == gist for other in faults)

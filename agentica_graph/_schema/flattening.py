@@ -61,11 +61,11 @@ class _Tree:
             if any(map(self._has_shape, branches := listed(whole, keyword))):
                 shared = {key: whole[key] for key in whole if key not in (keyword, *DEFINITIONS)}
                 joined = ({"allOf": [branch, shared]} for branch in branches if branch is not False)
-                return _union([self.flat(each, above, depth) for each in joined]) | about
+                return _union([self.flat(branch, above, depth) for branch in joined]) | about
         if "const" in whole:
             whole["enum"] = [whole.pop("const")]
         typed = [self._typed(name, whole, above, depth) for name in _types(whole)]
-        return _union([each for each in typed if each.get("enum") != []]) | about
+        return _union([branch for branch in typed if branch.get("enum") != []]) | about
 
     def _typed(self, name: str, whole: JsonObject, above: frozenset[int], depth: int) -> JsonObject:
         if name == "null":
@@ -74,7 +74,9 @@ class _Tree:
         schema = {"type": name} | {key: whole[key] for key in whole if key in kept}
         if "enum" in whole:
             fits = (name, "integer") if name == "number" else (name,)
-            schema["enum"] = [each for each in whole["enum"] if JSON_TYPES[type(each)] in fits]
+            schema["enum"] = [
+                option for option in whole["enum"] if JSON_TYPES[type(option)] in fits
+            ]
         if name in ("object", "array") and depth == 0:
             return {"type": name}
         if "properties" in schema:
@@ -85,7 +87,7 @@ class _Tree:
             }
         if "prefixItems" in schema:
             items = [*schema["prefixItems"], schema.get("items", False)]
-            flat = [self.flat(each, above, depth - 1) for each in items if each is not False]
+            flat = [self.flat(item, above, depth - 1) for item in items if item is not False]
             schema["prefixItems"] = flat[: len(schema["prefixItems"])]
             schema["items"] = _union(flat)
         elif name == "array":
@@ -103,7 +105,7 @@ class _Tree:
 def _types(schema: JsonObject) -> list[str]:
     declared = types_in([schema])
     if "enum" in schema:
-        used = list(dict.fromkeys(JSON_TYPES[type(each)] for each in schema["enum"]))
+        used = list(dict.fromkeys(JSON_TYPES[type(option)] for option in schema["enum"]))
         return [name for name in declared if name != "null" or name in used] or used
     implied = ("object", "array", "string", "number")
     return declared or [name for name in implied if _KEYWORDS[name] & schema.keys()]

@@ -35,9 +35,11 @@ def parse_json(text: str) -> Any:
 
 def _depth(value: Any) -> int:
     depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
+    while containers := [member for member in level if isinstance(member, dict | list)]:
         depth += 1
-        level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
     return depth
 
 
@@ -53,7 +55,7 @@ def storable(arguments: JsonObject | str) -> JsonObject | str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _object(pairs: list[tuple[str, Any]]) -> JsonObject:
+def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> JsonObject:
     members: JsonObject = {}
     for key, value in pairs:
         if members.setdefault(key, value) != value:
@@ -65,11 +67,13 @@ def _not_a_number(text: str) -> NoReturn:
     raise ValueError(f"{text} is not a JSON number")
 
 
-def _finite(text: str) -> float:
+def _finite_float(text: str) -> float:
     number = float(text)
     return number if math.isfinite(number) else _not_a_number(text)
 
 
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_constant=_not_a_number, parse_float=_finite
+    object_pairs_hook=_object_with_unique_keys,
+    parse_constant=_not_a_number,
+    parse_float=_finite_float,
 )

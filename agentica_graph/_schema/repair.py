@@ -29,11 +29,11 @@ def read_arguments(written: JsonObject | str) -> tuple[JsonObject, list[str]]:
     except UnreadableArguments:
         if isinstance(written, str):
             with suppress(ValueError, RecursionError):
-                return _unwrapped(written.strip())
+                return _extract_object(written.strip())
         raise
 
 
-def _unwrapped(text: str) -> tuple[JsonObject, list[str]]:
+def _extract_object(text: str) -> tuple[JsonObject, list[str]]:
     if text.startswith('"'):
         return parse_arguments(json.loads(text)), ["$input: decoded from a string"]
     start = text.index("{")
@@ -56,8 +56,10 @@ def repaired(
     repairs: list[str] = []
     for _ in range(_MOST_LAYERS):
         arguments = restore(arguments)
-        faults = {fault.path: fault for fault in validator.faults(arguments) if _is_plain(fault)}
-        changes = [*_convert(arguments, faults), *_drop_nulls(validator, arguments, faults)]
+        faults = {
+            fault.path: fault for fault in validator.faults(arguments) if _may_be_repaired(fault)
+        }
+        changes = [*_decode_strings(arguments, faults), *_drop_nulls(validator, arguments, faults)]
         if not changes:
             break
         repairs += changes
@@ -70,11 +72,11 @@ def repaired(
     return arguments, repairs
 
 
-def _is_plain(fault: Fault) -> bool:
+def _may_be_repaired(fault: Fault) -> bool:
     return fault.sure and bool(fault.path) and fault.keyword in ("type", "enum")
 
 
-def _convert(arguments: JsonObject, faults: dict[Path, Fault]) -> Iterator[str]:
+def _decode_strings(arguments: JsonObject, faults: dict[Path, Fault]) -> Iterator[str]:
     for path, fault in faults.items():
         if not isinstance(fault.value, str):
             continue
@@ -98,7 +100,7 @@ def _is_wanted(value: Any, fault: Fault) -> bool:
     if kind in ("string", "null"):
         return False
     if fault.keyword == "enum":
-        return any(type(each) is type(value) and each == value for each in fault.wanted)
+        return any(type(option) is type(value) and option == value for option in fault.wanted)
     if kind == "integer" or (kind == "number" and _is_whole(value)):
         return "integer" in fault.wanted or "number" in fault.wanted
     return kind in fault.wanted

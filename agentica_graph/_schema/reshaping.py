@@ -39,8 +39,10 @@ class Reshaping:
             keys.add(alias)
             self._aliases[key] = alias
         self._declared = {alias: key for key, alias in self._aliases.items()}
-        renamed = rewritten(schema, self._renamed) if self._aliases else schema
-        self.offered = self._rooted(renamed, "input" if "input" not in keys else "all_arguments")
+        renamed = rewritten(schema, self._rename_keys) if self._aliases else schema
+        self.offered = self._with_object_root(
+            renamed, "input" if "input" not in keys else "all_arguments"
+        )
 
     def restore(self, arguments: JsonObject) -> JsonObject:
         """The arguments as declared. Those that are so already stay as they are."""
@@ -49,12 +51,12 @@ class Reshaping:
                 arguments = parse_arguments(arguments[self._wrapper])
         if not self._aliases:
             return arguments
-        restored: JsonObject = self._restored(arguments, parts_of(self._schema, [self._schema]))
+        restored: JsonObject = self._restore_keys(arguments, parts_of(self._schema, [self._schema]))
         return restored
 
-    def _restored(self, value: Any, parts: list[JsonObject]) -> Any:
+    def _restore_keys(self, value: Any, parts: list[JsonObject]) -> Any:
         def within(step: str | int, member: Any) -> Any:
-            return self._restored(member, parts_within(self._schema, parts, step))
+            return self._restore_keys(member, parts_within(self._schema, parts, step))
 
         if isinstance(value, list):
             return [within(index, item) for index, item in enumerate(value)]
@@ -62,9 +64,9 @@ class Reshaping:
             return value
         free = set(keys_in(parts)) - value.keys()
         names = (name if (name := self._declared.get(key)) in free else key for key in value)
-        return {name: within(name, each) for name, each in zip(names, value.values(), strict=True)}
+        return {name: within(name, item) for name, item in zip(names, value.values(), strict=True)}
 
-    def _renamed(self, schema: JsonObject) -> JsonObject:
+    def _rename_keys(self, schema: JsonObject) -> JsonObject:
         if properties := properties_of(schema):
             schema["properties"] = {}
             for key, part in properties.items():
@@ -75,7 +77,7 @@ class Reshaping:
             schema["required"] = [self._aliases.get(key, key) for key in required]
         return schema
 
-    def _rooted(self, schema: JsonObject, wrapper: str) -> JsonObject:
+    def _with_object_root(self, schema: JsonObject, wrapper: str) -> JsonObject:
         root = merged(parts_of(schema, [schema], sure=True))
         branches = [branch for keyword in UNIONS for branch in listed(root, keyword)]
         if not set(keys_in(parts_of(schema, branches))) <= properties_of(root).keys():

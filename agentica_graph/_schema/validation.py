@@ -60,7 +60,7 @@ class Validator:
             case "anyRequired":
                 return f"a value for one of {', '.join(map(input_path, fault.wanted))}"
             case "propertyNames":
-                demands = (self._expected(each, fault.value) for each in fault.wanted)
+                demands = (self._expected(cause, fault.value) for cause in fault.wanted)
                 return f"another key name: {', '.join(demands)}"
             case "contains":
                 parts = self._parts(fault, fault.path)
@@ -84,7 +84,7 @@ class Validator:
         for name in declared:
             if key in keys_in(parts_within(self.schema, parts, name)):
                 return f"no such key here; it belongs in {input_path([*fault.path[:-1], name])}"
-        if meant := nearest(key, (each for each in declared if each not in given)):
+        if meant := nearest(key, (name for name in declared if name not in given)):
             return f"no such key; did you mean {dumps(meant[0])}?"
         if 0 < len(declared) <= _MOST_KEYS:
             return f"no such key; the keys are {', '.join(declared)}"

@@ -57,15 +57,15 @@ def one_of(options: Sequence[Any], given: Any = None) -> str:
         return limit_text("const", options[0])
     if len(options) <= _MOST_OPTIONS:
         return limit_text("enum", options)
-    texts = [each for each in options if isinstance(each, str)]
+    texts = [option for option in options if isinstance(option, str)]
     near = nearest(given, texts, most=5) if isinstance(given, str) else []
-    shown = [*near, *(each for each in options if each not in near)][:_MOST_OPTIONS]
+    shown = [*near, *(option for option in options if option not in near)][:_MOST_OPTIONS]
     return f"{limit_text('enum', shown)} and {len(options) - len(shown)} more"
 
 
 def summary(parts: Sequence[JsonObject]) -> str:
     """What kind of value the schemas want, such as `string, in the format date`."""
-    options = [each for part in parts for each in listed(part, "enum")]
+    options = [option for part in parts for option in listed(part, "enum")]
     options += [part["const"] for part in parts if "const" in part]
     types = types_in(parts)
     if options and len(types) < 2:

@@ -52,9 +52,9 @@ class Controller:
 
     @operations.setter
     def operations(self, operations: Iterable[Operation]) -> None:
-        self._operations = self._adopted(operations)
+        self._operations = self._adopt_operations(operations)
 
-    def _adopted(self, operations: Iterable[Operation]) -> tuple[Operation, ...]:
+    def _adopt_operations(self, operations: Iterable[Operation]) -> tuple[Operation, ...]:
         named: dict[str, Operation] = {}
         for operation in operations:
             if not isinstance(operation, Operation):

@@ -30,8 +30,8 @@ def check_supply(
         if not any(_ArgumentPaths(operation.parameters).locate(key) for operation in operations):
             known = {
                 name
-                for each in operations
-                for name in _ArgumentPaths(each.parameters).shallow_keys()
+                for operation in operations
+                for name in _ArgumentPaths(operation.parameters).shallow_keys()
             }
             hint = "A nested argument is written with dots, as 'query.tenant'."
             if nearest := difflib.get_close_matches(key, known, n=1):
@@ -85,12 +85,16 @@ class _Supplied:
         if self._operation.check is None:
             return []
         try:
-            complete = self._completed(arguments)
+            complete = self._add_supplied(arguments)
         except ConfigurationError:
             # The model cannot mend this, so it is left for the execution to report.
             return []
-        errors = [error for error in self._operation.check(complete) if not self._is_ours(error)]
-        masked: list[ArgumentIssue] = redact(self._shown(errors), secrets_among(self.supply))
+        errors = [
+            error for error in self._operation.check(complete) if not self._is_about_supplied(error)
+        ]
+        masked: list[ArgumentIssue] = redact(
+            self._without_supplied_values(errors), secrets_among(self.supply)
+        )
         return masked
 
     async def execute(self, arguments: JsonObject) -> Any:
@@ -100,13 +104,15 @@ class _Supplied:
         if overrides := self._overrides(arguments):
             raise InvalidArguments("The application sets this argument.", overrides)
         try:
-            return await call_function(self._operation.execute, self._completed(arguments))
+            return await call_function(self._operation.execute, self._add_supplied(arguments))
         except InvalidArguments as refusal:
-            if ours := next(filter(self._is_ours, refusal.errors), None):
+            if ours := next(filter(self._is_about_supplied, refusal.errors), None):
                 raise ConfigurationError(
                     f"The value supplied for {ours['path']} was refused: {ours['expected']}"
                 ) from None
-            raise InvalidArguments(str(refusal), self._shown(refusal.errors)) from None
+            raise InvalidArguments(
+                str(refusal), self._without_supplied_values(refusal.errors)
+            ) from None
 
     def _overrides(self, arguments: JsonObject) -> list[ArgumentIssue]:
         # Also where the schema does not declare the key: it may let unknown ones through.
@@ -117,7 +123,7 @@ class _Supplied:
             for place in _places(arguments, path)
         ]
 
-    def _completed(self, arguments: JsonObject) -> JsonObject:
+    def _add_supplied(self, arguments: JsonObject) -> JsonObject:
         schema = _ArgumentPaths(self._operation.parameters)
         prepare = resolved if self._operation.protocol == "class" else resolved_json
         for key, path in self._paths().items():
@@ -126,17 +132,17 @@ class _Supplied:
                 arguments = schema.filled(arguments, schema.root, path, value)
         return arguments
 
-    def _own_paths(self) -> list[str]:
+    def _supplied_paths(self) -> list[str]:
         return [input_path(path) for path in self._paths().values() if path]
 
-    def _is_ours(self, error: ArgumentIssue) -> bool:
-        return any(_is_within(error["path"], path) for path in self._own_paths())
+    def _is_about_supplied(self, error: ArgumentIssue) -> bool:
+        return any(_is_within(error["path"], path) for path in self._supplied_paths())
 
-    def _shown(self, errors: Sequence[ArgumentIssue]) -> Any:
+    def _without_supplied_values(self, errors: Sequence[ArgumentIssue]) -> Any:
         """The errors, without any value that has a supplied one inside it."""
         shown = to_json(errors)
         for error in shown:
-            if any(_is_within(path, error["path"]) for path in self._own_paths()):
+            if any(_is_within(path, error["path"]) for path in self._supplied_paths()):
                 error.pop("value", None)
         return shown
 

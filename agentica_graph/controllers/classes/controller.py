@@ -21,6 +21,9 @@ Callback = Callable[[Operation, JsonObject], Any]
 class ClassController(Controller):
     """Offers Python functions, with schemas from their annotations and docstrings.
 
+        orders = ClassController("orders", Orders(), supply={"user_id": FromContext("user_id")})
+        agent = Agentica("openai:gpt-6-luna", [orders])
+
     Args:
         name: The controller's name, unique within an agent.
         target: An object or a module, whose public functions are offered; or functions and

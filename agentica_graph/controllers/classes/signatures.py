@@ -150,16 +150,16 @@ class Signature:
         self, fields: dict[str, Any], options: dict[str, Any]
     ) -> tuple[TypeAdapter[Any], JsonObject]:
         try:
-            return self._described(fields, options)
+            return self._adapter_and_schema(fields, options)
         except Exception as error:
             for name, field in fields.items():
                 try:
-                    self._described({name: field}, {})
+                    self._adapter_and_schema({name: field}, {})
                 except Exception as cause:
                     raise self._unusable(name, cause) from cause
             raise self._unusable(self._parameters[-1].name, error) from error
 
-    def _described(
+    def _adapter_and_schema(
         self, fields: dict[str, Any], options: dict[str, Any]
     ) -> tuple[TypeAdapter[Any], JsonObject]:
         adapter = _adapter(fields, options)

@@ -52,15 +52,22 @@ class Arguments:
         for keys, parameter in self.parameters:
             schema = self._schemas.convert(parameter.schema, parameter.place)
             owner = groups[keys[0]] if len(keys) > 1 else root
-            _add(owner, keys[-1], _described(schema, parameter.description), parameter.required)
+            _add_property(
+                owner,
+                keys[-1],
+                _with_description(schema, parameter.description),
+                parameter.required,
+            )
         for name, group in groups.items():
             if group["properties"]:
-                _add(root, name, group, "required" in group)
+                _add_property(root, name, group, "required" in group)
         if body := self.endpoint.body:
             schema = self._body(body)
             # Stripe gives each GET an optional body that can hold nothing.
             if body.required or schema != _closed_object():
-                _add(root, "body", _described(schema, body.description), body.required)
+                _add_property(
+                    root, "body", _with_description(schema, body.description), body.required
+                )
         if definitions := self._schemas.definitions_for(root):
             root["$defs"] = definitions
         return root
@@ -70,7 +77,7 @@ class Arguments:
         schema = self._schemas.convert(body.schema, body.place, has_files=kind == "multipart")
         is_encoded = schema.get("format") in ("byte", "base64") or "contentEncoding" in schema
         if kind == "binary" and not is_encoded:
-            return _described(FILE_SCHEMA, schema.get("description", ""))
+            return _with_description(FILE_SCHEMA, schema.get("description", ""))
         if kind in ("form", "multipart"):
             return self._form(schema, body)
         if kind == "text" and "yaml" not in body.media_type:
@@ -90,20 +97,22 @@ class Arguments:
             body.place, "A form needs an object's schema; any fields are accepted."
         )
         fields = {"file": FILE_SCHEMA} if is_file else {}
-        return _described({"type": "object", "properties": fields}, schema.get("description", ""))
+        return _with_description(
+            {"type": "object", "properties": fields}, schema.get("description", "")
+        )
 
 
 def _closed_object() -> JsonObject:
     return {"type": "object", "properties": {}, "additionalProperties": False}
 
 
-def _add(owner: JsonObject, name: str, schema: JsonObject, required: bool) -> None:
+def _add_property(owner: JsonObject, name: str, schema: JsonObject, required: bool) -> None:
     owner["properties"][name] = schema
     if required and name not in owner.setdefault("required", []):
         owner["required"].append(name)
 
 
-def _described(schema: JsonObject, description: str) -> JsonObject:
+def _with_description(schema: JsonObject, description: str) -> JsonObject:
     own = schema.get("description", "")
     text = (
         own if description in own else description if own in description else f"{description} {own}"

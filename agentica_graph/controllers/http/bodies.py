@@ -36,7 +36,7 @@ def form_pairs(body: Body, value: Any) -> list[Pair]:
     found = []
     for name, member in _fields(value).items():
         if name in body.styles:
-            found += _styled(body, name, value, escaped)
+            found += _styled_pairs(body, name, value, escaped)
         elif media.kind_of(body.part_types.get(name, "")) == "json":
             found.append((escaped(name), escaped(dumps(member))))
         else:
@@ -44,7 +44,7 @@ def form_pairs(body: Body, value: Any) -> list[Pair]:
     return found
 
 
-def _styled(body: Body, name: str, fields: JsonObject, escape: Escape) -> list[Pair]:
+def _styled_pairs(body: Body, name: str, fields: JsonObject, escape: Escape) -> list[Pair]:
     """An exploded object's keys become fields, which must not pose as the others."""
     found = pairs(name, fields[name], body.styles[name], escape)
     for other in fields.keys() - {name}:
@@ -104,7 +104,7 @@ def _parts(body: Body, value: Any, schema: JsonObject) -> Iterator[tuple[str, Fi
                 content_type = file.content_type or declared or media.BINARY
                 yield name, File(file.content, file.filename or name, content_type)
         elif name in body.styles:
-            for key, text in _styled(body, name, value, str):
+            for key, text in _styled_pairs(body, name, value, str):
                 yield key, File(text.encode())
         elif declared and media.kind_of(declared) == "json":
             yield name, File(dumps(member).encode(), None, declared)

@@ -39,7 +39,7 @@ class Bundle:
     def _copy(self, node: Any, place: str, *, is_data: bool) -> Any:
         if isinstance(node, list):
             return [
-                self._copy(each, f"{place}/{i}", is_data=is_data) for i, each in enumerate(node)
+                self._copy(item, f"{place}/{i}", is_data=is_data) for i, item in enumerate(node)
             ]
         if not isinstance(node, dict):
             return node
@@ -47,23 +47,23 @@ class Bundle:
         copy: JsonObject = {}
         for key, value in node.items():
             if key == "$ref" and isinstance(value, str):
-                if ref := self._inside(value, place, is_data):
+                if ref := self._local_ref(value, place, is_data):
                     copy[key] = ref
             elif key == "mapping" and "propertyName" in node and isinstance(value, dict):
-                refs = {tag: self._mapped(str(ref), place) for tag, ref in value.items()}
+                refs = {tag: self._mapping_ref(str(ref), place) for tag, ref in value.items()}
                 copy[key] = {tag: ref for tag, ref in refs.items() if ref}
             elif key not in _ADDRESSES or not isinstance(value, str):
                 is_literal = not holds_names and (key in _LITERALS or key.startswith("x-"))
                 copy[key] = self._copy(value, below(place, key), is_data=is_data or is_literal)
         return copy
 
-    def _mapped(self, target: str, place: str) -> str | None:
+    def _mapping_ref(self, target: str, place: str) -> str | None:
         is_name = not {"#", "/", ":"} & set(target)
-        return self._inside(
+        return self._local_ref(
             below("#/components/schemas", target) if is_name else target, place, False
         )
 
-    def _inside(self, ref: str, place: str, is_data: bool) -> str | None:
+    def _local_ref(self, ref: str, place: str, is_data: bool) -> str | None:
         if is_data and not ref.startswith("#"):
             return None
         try:

@@ -84,12 +84,12 @@ class Caller:
         if self.custom_execute:
             answer = await call_function(self.custom_execute, call)
             call._got_through |= isinstance(answer, httpx.Response) and bool(answer.history)
-            value = await self._adopted(answer, layout)
+            value = await self._read_custom_answer(answer, layout)
         else:
             value = await call.send()
         return value, value["status"] == 401 and not call._got_through
 
-    async def _adopted(self, answer: Any, layout: Arguments) -> JsonObject:
+    async def _read_custom_answer(self, answer: Any, layout: Arguments) -> JsonObject:
         """What a custom `execute` returned, as `{status, headers, body}`."""
         if isinstance(answer, httpx.Response):
             return self.value(layout, answer, await answer.aread())

@@ -42,11 +42,11 @@ def standard_problems(document: Document) -> list[Problem]:
         for error in get_validator_cls(spec)(spec).iter_errors():
             steps = error.absolute_path
             problems.append(
-                Problem(below("#", *steps), _brief(error.message.partition("\n\nFailed")[0]))
+                Problem(below("#", *steps), _shorten(error.message.partition("\n\nFailed")[0]))
             )
     except Exception as error:
         # It takes the shape of a document on trust after its first pass, and may fail anyhow.
-        problems.append(Problem("#", f"The check stopped early: {_brief(repr(error))}"))
+        problems.append(Problem("#", f"The check stopped early: {_shorten(repr(error))}"))
     return list(dict.fromkeys(bundle.problems + problems))
 
 
@@ -99,8 +99,10 @@ class Conformance:
         )
         request = _Request("post", "/", parameters, draft.content, headers.get("content-type", ""))
         return [
-            ArgumentIssue(path="$input", expected=f"what the document allows. {_explained(error)}")
-            for error in _errors(lambda: self._api(layout).iter_request_errors(request))
+            ArgumentIssue(
+                path="$input", expected=f"what the document allows. {_explain_error(error)}"
+            )
+            for error in _collect_errors(lambda: self._api(layout).iter_request_errors(request))
             if _is_reliable(error, layout)
         ]
 
@@ -110,8 +112,8 @@ class Conformance:
         headers = Headers(response.headers.multi_items())
         answer = _Response(response.status_code, headers.get("content-type", ""), headers, content)
         request = _Request("post", "/", RequestParameters())
-        errors = _errors(lambda: self._api(layout).iter_response_errors(request, answer))
-        return [_explained(error) for error in errors]
+        errors = _collect_errors(lambda: self._api(layout).iter_response_errors(request, answer))
+        return [_explain_error(error) for error in errors]
 
     def _api(self, layout: Arguments) -> openapi_core.OpenAPI:
         if layout not in self._apis:
@@ -133,7 +135,7 @@ class Conformance:
         return self._apis[layout]
 
 
-def _errors(find: Callable[[], Iterable[Exception]]) -> list[Exception]:
+def _collect_errors(find: Callable[[], Iterable[Exception]]) -> list[Exception]:
     try:
         return list(find())
     except Exception as failure:
@@ -145,9 +147,9 @@ def _is_reliable(error: Exception, layout: Arguments) -> bool:
     """Whether this is about a part that the model wrote, in a form that openapi-core can read."""
     if isinstance(error, ParameterValidationError):
         return any(
-            slot(each.location, each.name) == slot(error.location, error.name)
-            and each.style.name not in ("deepObject", "matrix")
-            for _, each in layout.parameters
+            slot(parameter.location, parameter.name) == slot(error.location, error.name)
+            and parameter.style.name not in ("deepObject", "matrix")
+            for _, parameter in layout.parameters
         )
     if not isinstance(error, RequestBodyValidationError) or not (body := layout.endpoint.body):
         return False
@@ -155,16 +157,16 @@ def _is_reliable(error: Exception, layout: Arguments) -> bool:
     return kind == "json" or (kind == "form" and not body.styles)
 
 
-def _explained(error: BaseException) -> str:
+def _explain_error(error: BaseException) -> str:
     cause: Any = error
     while cause.__cause__ is not None:
         cause = cause.__cause__
-    details = [each.message for each in getattr(cause, "schema_errors", ())] or [str(cause)]
+    details = [detail.message for detail in getattr(cause, "schema_errors", ())] or [str(cause)]
     subject = "" if cause is error else f"{str(error).partition(':')[0]}: "
-    return _brief(f"{type(error).__name__}: {subject}{'; '.join(details)}")
+    return _shorten(f"{type(error).__name__}: {subject}{'; '.join(details)}")
 
 
-def _brief(message: str) -> str:
+def _shorten(message: str) -> str:
     """Messages quote whole values, and say what is wrong at the end."""
     message = re.sub(r"\s+", " ", message)
     half = _LONGEST_MESSAGE // 2

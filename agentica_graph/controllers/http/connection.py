@@ -126,7 +126,7 @@ class Connection:
                 while True:
                     response = await self._send_once(client, request, auth, grant)
                     try:
-                        following = _redirected(request, response, grant)
+                        following = _redirect_request(request, response, grant)
                         if (
                             not following
                             or hops == MAX_REDIRECTS
@@ -151,7 +151,7 @@ class Connection:
         # httpx's default of five seconds is too short for many APIs; any other was chosen.
         is_chosen = client.timeout != httpx.Timeout(5.0)
         request.extensions["timeout"] = (client.timeout if is_chosen else _CONNECT_ONLY).as_dict()
-        before = _values(request)
+        before = _header_and_query_values(request)
         sent = request
         try:
             response = await client.send(request, auth=auth, stream=True, follow_redirects=False)
@@ -159,7 +159,7 @@ class Connection:
             return response
         finally:
             # Whatever an `httpx.Auth` added is a secret.
-            for value in _values(sent) - before:
+            for value in _header_and_query_values(sent) - before:
                 grant.secrets += spellings(value)
 
     def download(
@@ -193,7 +193,7 @@ class Connection:
         return content, str(response.request.url)
 
 
-def _values(request: httpx.Request) -> set[str]:
+def _header_and_query_values(request: httpx.Request) -> set[str]:
     return {*request.headers.values(), *request.url.params.values()}
 
 
@@ -206,7 +206,7 @@ async def _read(response: httpx.Response, limit: int) -> bytes:
     return bytes(content[: limit + 1])
 
 
-def _redirected(
+def _redirect_request(
     request: httpx.Request, response: httpx.Response, grant: Grant
 ) -> httpx.Request | None:
     """The request that a redirect asks for, where it is safe to make."""

@@ -37,6 +37,9 @@ _PROBLEMS_SHOWN = 10
 class HttpController(Controller):
     """The operations of a Swagger 2.0 or OpenAPI 3 document, as functions.
 
+        pets = HttpController("pets", "petstore.yaml", auth={"api_key": "your-key"})
+        agent = Agentica("openai:gpt-6-luna", [pets])
+
     Args:
         name: The controller's name, unique within an agent.
         document: A path, a URL or a dict.
@@ -101,10 +104,12 @@ class HttpController(Controller):
             headers = checked_headers(headers or {})
         variables = server_variables or {}
         self._connection = connection = Connection(client, timeout)
-        self._document = _load(document, document_url, allow_refs, connection, base_url, headers)
+        self._document = _load_document(
+            document, document_url, allow_refs, connection, base_url, headers
+        )
         if strict:
             _require_standard(self._document)
-        reader = Reader(self._document, base_url, _revealed(variables))
+        reader = Reader(self._document, base_url, _reveal_variables(variables))
         self.hidden = tuple(reader.hidden)
 
         credentials = Credentials(self._document, reader, headers, auth, secrets_among(variables))
@@ -162,7 +167,9 @@ class HttpController(Controller):
         from .conformance import standard_problems
 
         try:
-            loaded = _load(document, document_url, allow_refs, Connection(None, TIMEOUT), None, {})
+            loaded = _load_document(
+                document, document_url, allow_refs, Connection(None, TIMEOUT), None, {}
+            )
         except Flaw as flaw:
             return [Problem(flaw.place, flaw.cause)]
         return standard_problems(loaded)
@@ -175,7 +182,7 @@ class HttpController(Controller):
             _ = layout.schema
 
 
-def _load(
+def _load_document(
     document: Location | Mapping[str, Any],
     url: Location | None,
     allow_refs: Iterable[Location],
@@ -223,7 +230,7 @@ def _base_url(base_url: str | None, client: httpx.AsyncClient | None) -> str | N
     return url or None
 
 
-def _revealed(variables: Mapping[str, str | SecretStr]) -> dict[str, str]:
+def _reveal_variables(variables: Mapping[str, str | SecretStr]) -> dict[str, str]:
     if any(isinstance(value, FromContext) for value in variables.values()):
         raise ConfigurationError(
             "server_variables= cannot change from run to run. Build a controller for each server."

@@ -83,7 +83,7 @@ def checked_headers(headers: Mapping[str, Secret]) -> dict[str, Secret]:
     for name, value in headers.items():
         if not isinstance(name, str) or not TOKEN.fullmatch(name):
             raise ConfigurationError("headers= has a key that is not a header's name.")
-        _check(value, f"The header {name!r}")
+        _check_if_fixed(value, f"The header {name!r}")
     return {name.lower(): value for name, value in headers.items()}
 
 
@@ -101,7 +101,7 @@ class Credentials:
         if not isinstance(auth, httpx.Auth | Mapping | None):
             raise ConfigurationError(
                 "auth= takes an httpx.Auth, or a dict from the document's security schemes to "
-                f"credentials. Its schemes: {', '.join(_declared(document)[0]) or 'none'}."
+                f"credentials. Its schemes: {', '.join(_declared_schemes(document)[0]) or 'none'}."
             )
         self._headers = headers if isinstance(headers, Mapping) else {}
         self._run_headers = None if isinstance(headers, Mapping) else headers
@@ -113,12 +113,15 @@ class Credentials:
         for name, credential in self._given.items():
             if not isinstance(credential, httpx.Auth):
                 for part in _parts(credential):
-                    _check(part, f"The credential for {name!r}")
+                    _check_if_fixed(part, f"The credential for {name!r}")
             if client := self._client(name, credential):
                 self._token_url(name, client)
         self._key_slots = set(_key_slots(document))
         asked = {
-            name for each in reader.endpoints for option in each.security or () for name in option
+            name
+            for endpoint in reader.endpoints
+            for option in endpoint.security or ()
+            for name in option
         }
         self._never_asked = [name for name in self._given if name not in asked]
 
@@ -148,11 +151,11 @@ class Credentials:
             text = grant.values["header", name] = _text(value, f"The header {name!r}")
             if name in ("authorization", "cookie") or ("header", name) in self._key_slots:
                 grant.secrets += spellings(text)
-        for name, scopes in self._chosen(endpoint).items():
+        for name, scopes in self._choose_schemes(endpoint).items():
             self._apply(name, scopes, grant)
         return grant
 
-    def _chosen(self, endpoint: Endpoint) -> dict[str, list[str]]:
+    def _choose_schemes(self, endpoint: Endpoint) -> dict[str, list[str]]:
         """The schemes and scopes of the first alternative that can be met, or of the nearest."""
         if endpoint.security == []:
             return {}
@@ -255,7 +258,7 @@ def fixed_headers(headers: Headers) -> dict[str, str]:
     }
 
 
-def _check(value: Any, subject: str) -> None:
+def _check_if_fixed(value: Any, subject: str) -> None:
     if not isinstance(value, FromContext):
         _text(value, subject)
 
@@ -270,7 +273,7 @@ def _text(value: Any, subject: str) -> str:
     return text
 
 
-def _declared(document: Document) -> tuple[dict[str, Any], str]:
+def _declared_schemes(document: Document) -> tuple[dict[str, Any], str]:
     if document.version == "2.0":
         owner, key, place = document.root, "securityDefinitions", "#"
     else:
@@ -282,13 +285,13 @@ def _declared(document: Document) -> tuple[dict[str, Any], str]:
 
 
 def _key_slots(document: Document) -> Iterator[Slot]:
-    for name in _declared(document)[0]:
+    for name in _declared_schemes(document)[0]:
         with document.reporting_flaws():
             yield _scheme(document, name).slot
 
 
 def _scheme(document: Document, name: str) -> _Scheme:
-    schemes, place = _declared(document)
+    schemes, place = _declared_schemes(document)
     if name not in schemes:
         raise ConfigurationError(
             f"The document has no security scheme {name!r}. "

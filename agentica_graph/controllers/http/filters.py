@@ -36,7 +36,7 @@ def _matches(option: str, patterns: Collection[str], known: set[str]) -> set[str
     found: set[str] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         pattern = pattern.upper() if option == "methods" else pattern
-        hits = {each for each in known if each == pattern or fnmatchcase(each, pattern)}
+        hits = {name for name in known if name == pattern or fnmatchcase(name, pattern)}
         if not hits:
             raise ConfigurationError(
                 f"{option}= has {pattern!r}, which matches no operation. "

@@ -10,7 +10,7 @@ from .endpoints import Endpoint
 
 def function_names(endpoints: Sequence[Endpoint]) -> list[str]:
     """Names that do not depend on the order of the document."""
-    names = [tool_name(_wanted(endpoint)) for endpoint in endpoints]
+    names = [tool_name(_preferred_name(endpoint)) for endpoint in endpoints]
     uses = Counter(names)
     ids = Counter(endpoint.operation_id for endpoint in endpoints)
     taken: dict[str, None] = {}
@@ -24,7 +24,7 @@ def function_names(endpoints: Sequence[Endpoint]) -> list[str]:
     return list(taken)
 
 
-def _wanted(endpoint: Endpoint) -> str:
+def _preferred_name(endpoint: Endpoint) -> str:
     if re.search(r"[A-Za-z0-9]", endpoint.operation_id):
         return endpoint.operation_id
     return "_".join([endpoint.method.lower(), *re.findall(r"[A-Za-z0-9]+", endpoint.path)])

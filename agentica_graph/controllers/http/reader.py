@@ -43,7 +43,7 @@ class Reader:
         for path, item in self._path_items():
             for method, node, place in self._operations(*item):
                 with document.reporting_flaws(skipped=f"{method} {path}"):
-                    self._add(method, path, item, document.object(node, place))
+                    self._add_endpoint(method, path, item, document.object(node, place))
         if not base_url and (unknown := variables.keys() - self._met):
             raise ConfigurationError(
                 f"server_variables= has {min(unknown)!r}, which the server's URL has not. "
@@ -76,7 +76,7 @@ class Reader:
         for key, node in self._document.field(item, "additionalOperations", dict, place).items():
             yield key.upper(), node, below(place, "additionalOperations", key)
 
-    def _add(self, method: str, path: str, item: Placed, operation: Placed) -> None:
+    def _add_endpoint(self, method: str, path: str, item: Placed, operation: Placed) -> None:
         document = self._document
         node, place = operation
         if is_set(node, "x-samchon-human"):

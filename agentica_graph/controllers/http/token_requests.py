@@ -68,7 +68,7 @@ async def fetch_token(
                         return f"it gave a {kind} token, and only bearer tokens can be sent"
                     return Token(text, asked_at + _useful_seconds(answer.get("expires_in")), login)
                 causes.append(_refusal(response, answer))
-                if not _may_be_the_login(response, answer):
+                if not _may_be_login_failure(response, answer):
                     break
     except (TimeoutError, httpx.TimeoutException):
         causes.append("it timed out")
@@ -122,7 +122,7 @@ def _useful_seconds(expires_in: Any) -> float:
     return math.inf
 
 
-def _may_be_the_login(response: httpx.Response, answer: JsonObject) -> bool:
+def _may_be_login_failure(response: httpx.Response, answer: JsonObject) -> bool:
     error = answer.get("error")
     return error == "invalid_client" or (
         response.status_code in _CLIENT_REFUSED and error != "invalid_scope"

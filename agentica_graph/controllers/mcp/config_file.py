@@ -31,7 +31,7 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     """The arguments of `McpController` for each server that is not disabled."""
     file = Path(path).expanduser()
     try:
-        document = json.loads(file.read_bytes(), object_pairs_hook=_without_twins)
+        document = json.loads(file.read_bytes(), object_pairs_hook=_object_with_unique_keys)
     except OSError as error:
         raise ConfigurationError(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError as error:
@@ -56,7 +56,7 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
 
 
 def _options(written: dict[str, Any]) -> dict[str, Any]:
-    written = {key: _expanded(value) for key, value in written.items() if value is not None}
+    written = {key: _expand_variables(value) for key, value in written.items() if value is not None}
     if kind := written.get("type") or written.get("transport"):
         written["type"] = re.sub(r"[-_]", "", str(kind).lower())
     entry = _Entry.model_validate(written)
@@ -79,14 +79,14 @@ def _options(written: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _expanded(value: Any) -> Any:
+def _expand_variables(value: Any) -> Any:
     match value:
         case str():
             return _VARIABLE.sub(_variable, value)
         case list():
-            return [_expanded(member) for member in value]
+            return [_expand_variables(member) for member in value]
         case dict():
-            return {key: _expanded(member) for key, member in value.items()}
+            return {key: _expand_variables(member) for key, member in value.items()}
     return value
 
 
@@ -100,7 +100,7 @@ def _variable(match: re.Match[str]) -> str:
     return value
 
 
-def _without_twins(members: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object_with_unique_keys(members: list[tuple[str, Any]]) -> dict[str, Any]:
     unique: dict[str, Any] = {}
     for key, value in members:
         if key in unique:

@@ -108,7 +108,7 @@ class _Session:
         self._stale = False
         self._refresh: asyncio.Task[None] | None = None
         self._listener: asyncio.Task[None] | None = None
-        self._task = _start(self._hold())
+        self._task = _start_task(self._hold_open())
         _close_all_at_exit()
         _open_sessions.add(self)
 
@@ -161,7 +161,7 @@ class _Session:
     async def settle(self) -> None:
         """Wait until every change of the tool list that was announced has been read."""
         if self._listener and self._listener.done() and not self.ended:
-            self._listener = _start(self._listen(asyncio.Event()))
+            self._listener = _start_task(self._listen(asyncio.Event()))
             self._tools_changed()
         if self._refresh:
             await asyncio.wait([self._refresh])
@@ -172,7 +172,7 @@ class _Session:
             self._scope.cancel()
         await asyncio.wait([self._task])
 
-    async def _hold(self) -> None:
+    async def _hold_open(self) -> None:
         try:
             with self._scope:
                 async with self._endpoint.open(self._opening) as self.client:
@@ -192,7 +192,7 @@ class _Session:
             tools = self.client.server_capabilities.tools
             if self.client.session.discover_result and tools and tools.list_changed:
                 listening = asyncio.Event()
-                self._listener = _start(self._listen(listening))
+                self._listener = _start_task(self._listen(listening))
                 await listening.wait()
             self._stale = False
             self._owner.tools = await list_tools(self.client)
@@ -226,7 +226,7 @@ class _Session:
         self._stale = True
         idle = self._refresh is None or self._refresh.done()
         if idle and self._ready.is_set() and not self.ended:
-            self._refresh = _start(self._read_tools())
+            self._refresh = _start_task(self._read_tools())
 
     async def _read_tools(self) -> None:
         try:
@@ -246,7 +246,7 @@ class _Session:
                 self._owner.instructions = str(answer.get("instructions") or "")
 
 
-def _start(coroutine: Any) -> asyncio.Task[None]:
+def _start_task(coroutine: Any) -> asyncio.Task[None]:
     # In an empty context: the task outlives the run that needed it, and must not keep its values.
     return asyncio.create_task(coroutine, context=contextvars.Context())
 

@@ -30,6 +30,9 @@ _LONGEST_INSTRUCTIONS = 4000
 class McpController(Controller):
     """Offers the tools of an MCP server, over one lasting connection.
 
+        with McpController("weather", "https://example.com/mcp") as weather:
+            print(Agentica("openai:gpt-6-luna", [weather]).conversate("Will it rain?").text)
+
     The tools are listed at once. With per-run headers or a client that is already open, they are
     listed when a turn starts, or by `await controller.aopen()`.
 
@@ -77,7 +80,7 @@ class McpController(Controller):
             return
         self._source = Connections(endpoint_for(server, transport), headers or {}, connect_timeout)
         # A notebook cell that is run again must not leave its earlier server behind.
-        weakref.finalize(self, _abandon, self._source, background_loop()).atexit = False
+        weakref.finalize(self, _close_abandoned, self._source, background_loop()).atexit = False
         if not self._source.per_run:
             self._open_now(patient=not isinstance(server, str) or running_loop() is None)
 
@@ -105,12 +108,12 @@ class McpController(Controller):
         if (offer := self._offers.get(key)) is None:
             if len(self._offers) > 2 * MOST_CONNECTIONS:
                 self._offers.clear()
-            offer = self._offers[key] = (listings, self._adopted(self._offered(listings)))
+            offer = self._offers[key] = (listings, self._adopt_operations(self._offered(listings)))
         return offer[1]
 
     @operations.setter
     def operations(self, operations: Iterable[Operation]) -> None:
-        self._assigned = self._adopted(operations)
+        self._assigned = self._adopt_operations(operations)
 
     @property
     def instructions(self) -> str:
@@ -186,5 +189,5 @@ async def _execute(
     return await redacting(call(), source.secrets())
 
 
-def _abandon(connections: Connections, loop: asyncio.AbstractEventLoop) -> None:
+def _close_abandoned(connections: Connections, loop: asyncio.AbstractEventLoop) -> None:
     asyncio.run_coroutine_threadsafe(connections.close_in_place(), loop)

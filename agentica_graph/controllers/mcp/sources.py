@@ -45,7 +45,11 @@ class Connections:
         connections: list[Connection | None] = list(known.values())
         with suppress(ConfigurationError):
             connections = [known.get(self._current_headers())]
-        return [each.tools for each in connections if each and each.tools is not None]
+        return [
+            connection.tools
+            for connection in connections
+            if connection and connection.tools is not None
+        ]
 
     def instructions(self) -> str:
         """What the server told this run's headers. One user's are never another's."""
@@ -98,9 +102,8 @@ class Connections:
             return
         idle = sorted((k for k in known if not known[k].users), key=lambda k: known[k].last_used)
         connected = [known[key] for key in idle if not known[key].ended]
-        surplus = (
-            sum(bool(each.users) for each in known.values()) + len(connected) - MOST_CONNECTIONS
-        )
+        in_use = sum(bool(connection.users) for connection in known.values())
+        surplus = in_use + len(connected) - MOST_CONNECTIONS
         closing = [connection.close() for connection in connected[: max(surplus, 0)]]
         # A tool list is kept far longer than its connection, since a turn may still be using it.
         for key in idle[: max(len(known) - _MOST_TOOL_LISTS, 0)]:

@@ -74,28 +74,28 @@ def result_of(result: CallToolResult) -> Result:
         for block in result.content
     ]
     structured = result.structured_content
-    if structured is not None and not _repeats(structured, content):
+    if structured is not None and not _repeats_content(structured, content):
         content.append({"type": "text", "text": dumps(structured)})
     return Result(content, success=not result.is_error)
 
 
-def _repeats(structured: Any, content: list[JsonObject]) -> bool:
+def _repeats_content(structured: Any, content: list[JsonObject]) -> bool:
     # SDKs wrap a bare value in an object of one key, and write a list as one block for each item.
     candidates = [structured]
     if isinstance(structured, dict) and structured.keys() in ({"result"}, {"content"}):
         candidates += structured.values()
     return any(
-        any(_says(block, value) for block in content)
+        any(_block_holds(block, value) for block in content)
         or (
             isinstance(value, list)
             and 0 < len(value) == len(content)
-            and all(map(_says, content, value))
+            and all(map(_block_holds, content, value))
         )
         for value in candidates
     )
 
 
-def _says(block: JsonObject, value: Any) -> bool:
+def _block_holds(block: JsonObject, value: Any) -> bool:
     if "text" not in block:
         return bool(block == value)
     try:
