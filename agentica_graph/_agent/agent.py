@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 
 from .. import plans
-from .._base.concurrency import run_now, run_sync
+from .._base.concurrency import Closable, run_now
 from .._base.errors import ConfigurationError
 from .._calls.approval import Decisions, PendingCall
 from .._data.config import Config
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ..display import Drawing
 
 
-class Agentica:
+class Agentica(Closable):
     """An agent in one conversation.
 
         agent = Agentica("openai:gpt-6-luna", [ClassController("orders", Orders())])
@@ -158,22 +158,6 @@ class Agentica:
         """End the controllers' connections and child processes."""
         for controller in self._setup.controllers:
             await controller.aclose()
-
-    def close(self) -> None:
-        """`aclose`, for sync code. A `with` block calls it."""
-        run_sync(self.aclose())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.operations)} operations>"

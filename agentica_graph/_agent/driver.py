@@ -1,12 +1,12 @@
 """Run the compiled graph on one thread, through LangGraph's sync or async methods.
 
-Savers support one kind or the other. Both drivers have async methods, so the facade is written
-once; the sync driver's never suspend, and `run_now` runs them without a loop.
+Savers support one kind or the other. A driver's own methods are always async, so the facade is
+written once; a sync driver's never suspend, and `run_now` runs them without a loop.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Coroutine, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
@@ -19,11 +19,15 @@ from .locking import ThreadLock
 T = TypeVar("T")
 
 
-class Driver(ABC):
-    def __init__(self, graph: CompiledStateGraph[Any, Any, Any, Any], thread_id: str) -> None:
-        self.graph = graph
-        self.thread_id = thread_id
-        self.config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+@dataclass(frozen=True)
+class Driver:
+    graph: CompiledStateGraph[Any, Any, Any, Any]
+    thread_id: str
+    is_sync: bool
+
+    @property
+    def config(self) -> RunnableConfig:
+        return {"configurable": {"thread_id": self.thread_id}}
 
     async def run(
         self,
@@ -51,41 +55,22 @@ class Driver(ABC):
     async def update(self, values: Any, as_node: str, at: RunnableConfig | None = None) -> None:
         await self._call("update_state", at or self.config, values, as_node=as_node)
 
-    @abstractmethod
-    def locked(self) -> AbstractAsyncContextManager[None]:
-        """Hold the thread, or raise `ThreadBusy`."""
-
-    @abstractmethod
-    async def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """Await a coroutine that may really suspend."""
-
-    @abstractmethod
-    async def _call(self, method: str, *args: Any, **kwargs: Any) -> Any: ...
-
-    def _lock(self) -> ThreadLock:
-        saver: Any = self.graph.checkpointer
-        return ThreadLock(saver, self.thread_id)
-
-
-class SyncDriver(Driver):
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        with self._lock():
-            yield
+        """Hold the thread, or raise `ThreadBusy`."""
+        saver: Any = self.graph.checkpointer
+        if self.is_sync:
+            with ThreadLock(saver, self.thread_id):
+                yield
+        else:
+            async with ThreadLock(saver, self.thread_id):
+                yield
 
     async def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        return run_sync(coroutine)
+        """Await a coroutine that may really suspend."""
+        return run_sync(coroutine) if self.is_sync else await coroutine
 
     async def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        return getattr(self.graph, method)(*args, **kwargs)
-
-
-class AsyncDriver(Driver):
-    def locked(self) -> AbstractAsyncContextManager[None]:
-        return self._lock()
-
-    async def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        return await coroutine
-
-    async def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        if self.is_sync:
+            return getattr(self.graph, method)(*args, **kwargs)
         return await getattr(self.graph, f"a{method}")(*args, **kwargs)

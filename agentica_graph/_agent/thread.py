@@ -19,7 +19,7 @@ from .._graph.compiled import AgentGraph
 from .._model.telemetry import turn_span
 from .._runtime.node_run import RunOptions, running
 from .._runtime.setup import Setup
-from .driver import AsyncDriver, Driver, SyncDriver
+from .driver import Driver
 from .turn import Turn
 
 Context = Mapping[str, Any] | None
@@ -34,8 +34,8 @@ class Thread:
 
     def __init__(self, graph: AgentGraph, thread_id: str, setup: Setup, start: State) -> None:
         self.setup = setup
-        self.sync = SyncDriver(graph, thread_id)
-        self.asynchronous = AsyncDriver(graph, thread_id)
+        self.sync = Driver(graph, thread_id, is_sync=True)
+        self.asynchronous = Driver(graph, thread_id, is_sync=False)
         self._start = start
         self._last_seen: State = {}
         self._last_interrupts: Any = ()

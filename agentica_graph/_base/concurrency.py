@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from functools import cache, partial
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 T = TypeVar("T")
 _Job = Callable[[], None]
@@ -203,6 +203,29 @@ async def _call(
     if error is not None:
         raise error
     return await value if inspect.isawaitable(value) else value
+
+
+class Closable:
+    """Gives `close`, `with` and `async with` to a class that has `aclose`."""
+
+    async def aclose(self) -> None:
+        """End connections and child processes. A later call opens them again."""
+
+    def close(self) -> None:
+        """`aclose`, for sync code. A `with` block calls it."""
+        run_sync(self.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
 
 class LoopLocal(Generic[T]):

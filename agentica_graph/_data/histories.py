@@ -216,7 +216,7 @@ def short_id() -> str:
 
 
 def new_entry(type: str, **fields: Any) -> JsonObject:
-    """An event as JSON."""
+    """An event as JSON. A history has the same form."""
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     return {"type": type, "id": new_id(), "created_at": now, **fields}
 

@@ -1,12 +1,10 @@
 """Find one's way in a JSON Schema. A part of the wrong shape is passed over."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
-from urllib.parse import unquote
 
-from .._base.jsonvalue import JsonObject, follow_pointer, resolve_reference
+from .._base.jsonvalue import JsonObject, resolve_reference
 
 Path = tuple[str | int, ...]
 
@@ -169,29 +167,6 @@ def merged(parts: Sequence[JsonObject]) -> JsonObject:
     return whole
 
 
-def overlaid(root: JsonObject, schema: Any, seen: frozenset[str] = frozenset()) -> JsonObject:
-    """One schema in place of a `$ref` or an `allOf`, to describe a value.
-
-    Unlike in `merged`, the last of two like keywords or properties replaces the other.
-    """
-    if not isinstance(schema, dict):
-        return {}
-    parts = [overlaid(root, part, seen) for part in schema.get("allOf", ())]
-    if (reference := schema.get("$ref")) and reference not in seen:
-        with suppress(LookupError):
-            target = follow_pointer(root, unquote(reference))
-            parts.append(overlaid(root, target, seen | {reference}))
-    parts.append({key: schema[key] for key in schema if key not in ("$ref", "allOf")})
-    whole = {key: value for part in parts for key, value in part.items()}
-    if "properties" in whole:
-        whole["properties"] = {
-            name: member for part in parts for name, member in part.get("properties", {}).items()
-        }
-        required = (name for part in parts for name in part.get("required", ()))
-        whole["required"] = list(dict.fromkeys(required))
-    return whole
-
-
 def modernised(schema: JsonObject) -> JsonObject:
     """A copy with the spellings of OpenAPI 3.0 and of older drafts in those of 2020-12."""
     return rewritten(schema, _upgrade_keywords)
@@ -207,12 +182,18 @@ def with_numeric_bounds(schema: JsonObject) -> JsonObject:
     return schema
 
 
-def _upgrade_keywords(schema: JsonObject) -> JsonObject:
-    schema = with_numeric_bounds(schema)
+def with_prefix_items(schema: JsonObject) -> JsonObject:
+    """Before 2020-12, a list in `items` described the first ones. It edits its argument."""
     if isinstance(schema.get("items"), list):
-        schema["prefixItems"] = schema.pop("items")
+        if first_items := schema.pop("items"):
+            schema["prefixItems"] = first_items
         if "additionalItems" in schema:
             schema["items"] = schema.pop("additionalItems")
+    return schema
+
+
+def _upgrade_keywords(schema: JsonObject) -> JsonObject:
+    schema = with_prefix_items(with_numeric_bounds(schema))
     if schema.pop("nullable", None) is not True:
         return schema
     if schema.keys() & {"$ref", *COMBINATIONS, "enum", "const"}:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from .._base.concurrency import run_sync
+from .._base.concurrency import Closable
 from .._base.errors import ConfigurationError
 from .._data.operations import Operation
 from .supplied import check_supply, with_supply
 
 
-class Controller:
+class Controller(Closable):
     """A named set of operations. The name must be unique within an agent.
 
     Args:
@@ -73,25 +73,9 @@ class Controller:
     async def aopen(self) -> None:
         """Bring `operations` up to date. An agent awaits this at the start of each turn."""
 
-    async def aclose(self) -> None:
-        """End connections and child processes. A later call opens them again."""
-
-    def close(self) -> None:
-        """`aclose`, for sync code. A `with` block calls it."""
-        run_sync(self.aclose())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     async def __aenter__(self) -> Self:
         await self.aopen()
         return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: {len(self.operations)} operations>"

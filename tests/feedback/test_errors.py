@@ -136,3 +136,9 @@ def test_a_flawed_schema_costs_only_its_own_calls():
     agent = MicroAgentica(model, [Controller("c", [flawed, Operation("good", execute=dict)])])
     turn = agent.conversate("Go")
     assert [each.success for each in turn if each.type == "execute"] == [False, True]
+
+
+def test_an_empty_list_of_items_allows_what_additional_items_does():
+    schema = {"type": "array", "items": [], "additionalItems": {"type": "integer"}}
+
+    assert (told(schema, [1]), len(told(schema, ["one"]))) == ([], 1)

@@ -6,12 +6,11 @@ A small model that must write a value invents one, and it loses its way in neste
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 from zlib import crc32
 
 from ..._base.jsonvalue import JsonObject, dumps
-from ..._schema.walk import UNIONS, overlaid
+from ..._schema.walk import UNIONS, merged, parts_of
 
 _DEEPEST = 3
 
@@ -37,7 +36,7 @@ class Form:
     """What to show for a JSON Schema of arguments, and how to read what the model fills in."""
 
     def __init__(self, parameters: JsonObject) -> None:
-        self._resolve = partial(overlaid, parameters)
+        self._parameters = parameters
         # Two forms share their definitions, where one reference may mean different things.
         self._checksum = crc32(dumps(parameters).encode())
         self._root = self._field((), parameters, required=True)
@@ -104,6 +103,10 @@ class Form:
             )
         return Field(path, schema, required, nullable, members)
 
+    def _resolve(self, schema: Any) -> JsonObject:
+        """One schema in place of a `$ref` or an `allOf`."""
+        return merged(parts_of(self._parameters, [schema], sure=True))
+
     def _without_null(self, schema: JsonObject) -> tuple[JsonObject, bool]:
         if isinstance(types := schema.get("type"), list) and "null" in types:
             others = [name for name in types if name != "null"]
@@ -133,7 +136,7 @@ class Form:
             shape["properties"] = {
                 name: self._shape(members[name], definitions) for name in members
             }
-            shape["required"] = [name for name in schema["required"] if name in members]
+            shape["required"] = [name for name in schema.get("required", ()) if name in members]
         elif branches := _branches(schema):
             return {"anyOf": [self._shape(branch, definitions) for branch in branches]}
         if schema.get("type") == "object":

@@ -3,7 +3,14 @@
 import re
 
 from ..._base.jsonvalue import JsonObject, resolve_reference
-from ..._schema.walk import DEFINITIONS, DEFS, map_children, map_schemas, with_numeric_bounds
+from ..._schema.walk import (
+    DEFINITIONS,
+    DEFS,
+    map_children,
+    map_schemas,
+    with_numeric_bounds,
+    with_prefix_items,
+)
 
 _DROPPED = {"$schema", "$id", *DEFINITIONS}
 
@@ -47,12 +54,7 @@ class _Upgrade:
 
 
 def _with_new_keywords(schema: JsonObject) -> JsonObject:
-    further_items = schema.pop("additionalItems", None)
-    if isinstance(schema.get("items"), list):
-        if first_items := schema.pop("items"):
-            schema["prefixItems"] = first_items
-        if further_items is not None:
-            schema["items"] = further_items
+    with_prefix_items(schema).pop("additionalItems", None)
     for name, needs in schema.pop("dependencies", {}).items():
         keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
         schema.setdefault(keyword, {})[name] = needs
