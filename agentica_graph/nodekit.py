@@ -100,9 +100,9 @@ async def pick(
     entries: list[StackEntry] = []
     feedback: list[Feedback] = []
     said, searches, mistakes = Update(), 0, 0
+    hint = default_prompt("shortlist").replace("$count", str(len(ctx.operations)))
     while True:
         may_search = search is not None and searches < _MOST_SEARCHES
-        hint = default_prompt("shortlist").replace("$count", str(len(ctx.operations)))
         reply = await ctx.aask(
             tools=[tool, REQUEST_FUNCTIONS] if may_search else [tool],
             listed=listed,

@@ -29,6 +29,7 @@ from ..controllers.base import Controller
 from .checks import Layout, check_plan
 from .compiled import AgentGraph
 
+_BUILT_IN = tuple(getattr(built_in, role) for role in ROLES)
 _SWITCHABLE = ("initialize", "describe")
 _LANGGRAPH_PARAMETERS = {"config", "runtime", "store", "writer"}
 
@@ -73,18 +74,18 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         """
         function = node if action is None else action
         name = node if isinstance(node, str) else _name_of(function)
-        is_plain = _is_for_langgraph(function)
+        is_plain = function not in _BUILT_IN and _is_for_langgraph(function)
         # Such a node gets no help with `ready`, so its name alone does not make it the gate.
         taken = _role_of("" if is_plain and name == "initialize" else name, function, role)
-        is_built_in = taken and function is getattr(built_in, taken)
+        is_built_in = taken is not None and function is getattr(built_in, taken)
         label = Label(role=taken, function="" if is_built_in else _name_of(function))
         options["metadata"] = {**(options.get("metadata") or {}), LABEL_KEY: label}
         if is_plain:
             super().add_node(node, action, **options)
         else:
-            if schema := _state_schema(function):
+            if not is_built_in and (schema := _state_schema(function)):
                 options.setdefault("input_schema", schema)
-            bound = BoundNode(name, taken, function, self.setup, self.channels.keys)
+            bound = BoundNode(name, taken, function, is_built_in, self.setup, self.channels.keys)
             super().add_node(name, bound, **options)
         if taken:
             self.setup = replace(self.setup, roles=self.setup.roles | {taken})

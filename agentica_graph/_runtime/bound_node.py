@@ -33,6 +33,7 @@ class BoundNode(SubgraphHolder):
         name: str,
         role: Role | None,
         function: Node,
+        is_built_in: bool,
         setup: Setup,
         state_keys: Callable[[], Collection[str]],
     ) -> None:
@@ -42,7 +43,8 @@ class BoundNode(SubgraphHolder):
         self._node = name
         self._role = role
         self._stage = stage_of(role, getattr(function, "__name__", None))
-        self._takes_context = _takes_context(name, function)
+        self._is_built_in = is_built_in
+        self._takes_context = is_built_in or _takes_context(name, function)
         self._setup = setup
         self._state_keys = state_keys
 
@@ -73,7 +75,7 @@ class BoundNode(SubgraphHolder):
         return replace(command, update=update) if command else update
 
     async def _call(self, ctx: NodeContext) -> Any:
-        state = _copy_for_node(ctx, self._role)
+        state = ctx.state if self._is_built_in else _copy_for_node(ctx, self._role)
         arguments = (state, ctx) if self._takes_context else (state,)
         try:
             return await call_for_caller(self.function, *arguments)
@@ -93,7 +95,7 @@ def stage_of(*names: str | None) -> Stage:
 
 
 def _copy_for_node(ctx: NodeContext, role: Role | None) -> State:
-    # Copies, so a node that edits one of these and returns it is still seen to change it.
+    # Copies, so a user's node that edits one of these and returns it is still seen to change it.
     state: State = {**ctx.state, "stack": list(ctx.state["stack"]), "calls": ctx.calls}
     state["histories"] = list(state["histories"])
     if role != "receive" and "prompt" not in state:
