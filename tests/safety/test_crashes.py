@@ -23,6 +23,7 @@ from tests.office import executes, mails, saved, stacked
 from tests.safety.savers import open_saver
 
 
+@pytest.mark.integration  # it starts over 80 processes
 @pytest.mark.parametrize("way", ["resume", "message"])
 def test_kill_9_at_any_moment_repeats_nothing_and_loses_nothing(database, tmp_path, way):
     command = [sys.executable, "-m", "tests.safety.killing", database, tmp_path, way]
