@@ -1,12 +1,27 @@
 import os
 from pathlib import Path
 
+import certifi
 import pytest
 
 from tests.office import Office
 from tests.postgres import running_postgres
 
 os.environ.update(LANGSMITH_TRACING="false", HF_HUB_DISABLE_TELEMETRY="1")
+
+
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    end, file = "-----END CERTIFICATE-----\n", tmp_path_factory.mktemp("trust") / "one.pem"
+    file.write_text(certifi.contents().partition(end)[0] + end)
+    return file
+
+
+@pytest.fixture(autouse=True)
+def quick_clients(request, monkeypatch, one_certificate):
+    """Each new HTTP client takes 50 ms to read all certificates, which loopback has no use for."""
+    if not request.node.get_closest_marker("integration"):
+        monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
 
 
 @pytest.fixture

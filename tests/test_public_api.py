@@ -32,7 +32,6 @@ from agentica_graph import (
 from agentica_graph.cli import app
 from agentica_graph.demo import Shop
 from agentica_graph.evaluation import NotCalled, Scenario, evaluate
-from agentica_graph.retrieval import LocalEmbeddings
 from agentica_graph.testing import ScriptedModel, calls, says
 from agentica_graph.types import Execute
 
@@ -160,9 +159,10 @@ def test_real_objects_have_their_pinned_attributes():
     made += [Agentica(script), GraphBuilder(script), Vendor(script), Controller("empty", [])]
     with McpController("tools", MCPServer("tools")) as tools:
         made += [ClassController("math", [doubled]), tools]
-    made += [InvalidArguments("No."), ProviderError("No."), LocalEmbeddings()]
+    made += [InvalidArguments("No."), ProviderError("No.")]
 
-    assert {type(instance).__name__ for instance in made} == INSTANCE_ATTRIBUTES.keys()
+    untried = INSTANCE_ATTRIBUTES.keys() - {type(instance).__name__ for instance in made}
+    assert untried == {"LocalEmbeddings"}  # it needs a model, and is tried with the real one
     for instance in made:
         names = INSTANCE_ATTRIBUTES[type(instance).__name__].split()
         assert [name for name in names if not hasattr(instance, name)] == []

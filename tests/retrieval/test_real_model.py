@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 from agentica_graph import HttpController
-from agentica_graph.retrieval import Retriever, SearchSelect
+from agentica_graph.retrieval import LocalEmbeddings, Retriever, SearchSelect
 from benchmarks.openapi_data import documents
 from benchmarks.selection import recall
 from benchmarks.selection_cost import REQUESTS, listed, select_requests
@@ -51,3 +51,7 @@ def test_every_public_document_in_one_agent_makes_a_small_request(public_data, t
         (body,) = select_requests(controllers, select, prompt)
         assert len(json.dumps(body)) < 8000
         assert len(listed(body["messages"][0]["content"])) == 16
+
+
+def test_the_embeddings_name_their_model():
+    assert LocalEmbeddings().model == "Xenova/all-MiniLM-L6-v2"
