@@ -14,7 +14,7 @@ from .histories import StackEntry, StoredHistory
 from .usage import TokenUsage, add_counts
 
 # Format 2 adds to histories `cut_off`, the Responses API's items, and digests of bound reasoning.
-# Format 3 adds `ran` to a turn's counts.
+# Format 3 adds `earlier_results` to a turn's counts.
 FORMAT = 3
 
 # A snapshot copies the whole history; between snapshots only what is new is stored.
@@ -75,14 +75,14 @@ class Counts(TypedDict):
     Attributes:
         format: The version of the state's layout.
         rounds: The rounds of calls so far.
-        ran: How many results the latest round has.
+        earlier_results: How many of the turn's results came before its latest round, if any did.
     """
 
     format: int
     rounds: int
     requests: int
     tokens: int
-    ran: NotRequired[int]
+    earlier_results: NotRequired[int]
 
 
 def _latest(_: Counts, counts: Counts) -> Counts:

@@ -124,9 +124,10 @@ class NodeContext:
     def ran(self) -> list[Execute]:
         """The results of the latest round alone, once none of its calls may yet run."""
         is_open = any(call["status"] != "asked" for call in self._state["calls"])
-        count = 0 if is_open and not self._state.get("problem") else self._state["turn"].get("ran")
-        results = [history for history in self._turn if history["type"] == "execute"]
-        return cast(list[Execute], typed(results[-count:] if count else []))
+        if is_open and not self._state.get("problem"):
+            return []
+        results = [history for history in self.turn if isinstance(history, Execute)]
+        return results[self._state["turn"].get("earlier_results", 0) :]
 
     def find(self, name: str) -> Operation | None:
         """The operation of this name, or None. Use it for a name that the model wrote."""

@@ -21,6 +21,7 @@ from .._data.histories import (
     new_entry,
     new_history,
     short_id,
+    this_turn,
     typed,
     with_executes,
 )
@@ -200,9 +201,9 @@ def _count(run: NodeRun, update: JsonObject, histories: list[StoredHistory]) -> 
         if counts["rounds"] > most and any(map(update.get, ("propose", "calls", "need"))):
             update["problem"] = f"this turn reached its limit of {most} rounds of calls"
     if not run.state["calls"] and any(map(update.get, ("propose", "calls"))):
-        counts.pop("ran", None)
-    if results := sum(history["type"] == "execute" for history in histories):
-        counts["ran"] = counts.get("ran", 0) + results
+        turn = this_turn(run.state["histories"])
+        if earlier := sum(history["type"] == "execute" for history in turn):
+            counts["earlier_results"] = earlier
     if any(history["type"] == "userMessage" for history in histories):
         counts = new_counts()
     update["turn"] = counts

@@ -21,9 +21,10 @@ def write(file):
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
         saver = SqliteSaver(database)
         agent = Crashing().agent(
-            *(selects("send_mail", "send_sms"), both, says("Done.")),
+            *(selects("free_rooms", "send_mail", "send_sms"), calls("free_rooms"), says("North.")),
+            *(both, says("Done.")),
             config={"concurrent_calls": False},
             checkpointer=saver,
             thread_id="stored",
         )
-        agent.conversate("Mail and text Kim")
+        agent.conversate("Mail and text Kim the free rooms")
