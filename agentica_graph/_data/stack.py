@@ -22,9 +22,10 @@ def difference(left: Sequence[StackEntry], right: Iterable[StackEntry]) -> list[
     """The entries of `left` that `right` has no match for. Each match takes away one entry."""
     rest = list(left)
     for entry in right:
-        identities = [identity(kept["operation"]) for kept in rest]
-        if identity(entry["operation"]) in identities:
-            del rest[identities.index(identity(entry["operation"]))]
+        for place, kept in enumerate(rest):
+            if identity(kept["operation"]) == identity(entry["operation"]):
+                del rest[place]
+                break
     return rest
 
 
