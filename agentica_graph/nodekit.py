@@ -100,13 +100,12 @@ async def pick(
     entries: list[StackEntry] = []
     feedback: list[Feedback] = []
     said, searches, mistakes = Update(), 0, 0
-    hint = default_prompt("shortlist").replace("$count", str(len(ctx.operations)))
     while True:
         may_search = search is not None and searches < _MOST_SEARCHES
         reply = await ctx.aask(
             tools=[tool, REQUEST_FUNCTIONS] if may_search else [tool],
             listed=listed,
-            note=f"{hint} {note}".strip() if may_search else note,
+            note=f"{_note_on_shortlist(ctx)} {note}".strip() if may_search else note,
             feedback=feedback,
             stream=stream,
         )
@@ -128,6 +127,10 @@ async def pick(
         if entries:
             text += f" Already picked: {', '.join(one['operation']['name'] for one in entries)}."
         feedback = [*feedback, Feedback(wishes[0], text, reply.vendor_fields)]
+
+
+def _note_on_shortlist(ctx: NodeContext) -> str:
+    return default_prompt("shortlist").replace("$count", str(len(ctx.operations)))
 
 
 def read_picks(

@@ -39,6 +39,8 @@ def served(
 ) -> AgentGraph:
     """The graph to name in `langgraph.json` or `aegra.json`. The server adds the checkpointer.
 
+        graph = served(build_graph("openai:gpt-6-luna", controllers))
+
     It runs one turn at a time on a thread, stores each step before the next, and continues a run
     that the server starts again after a crash.
 

@@ -176,7 +176,12 @@ class Agentica(Closable):
 
 
 class MicroAgentica(Agentica):
-    """The two-request mode: every function is offered at once, with no selection and no stack."""
+    """The two-request mode: every function is offered at once, with no selection and no stack.
+
+    It takes what `Agentica` takes:
+
+        print(MicroAgentica(model, controllers).conversate("Refund order 7").text)
+    """
 
     _default_plan = staticmethod(plans.micro)
 

@@ -34,6 +34,11 @@ def retyped(graph: object, subclass: type[Graph]) -> Graph:
     return cast(Graph, graph)
 
 
+def nodes_of(builder: Builder) -> list[tuple[str, object, dict[str, Any]]]:
+    """Each node's name, runnable and metadata."""
+    return [(name, spec.runnable, spec.metadata or {}) for name, spec in builder.nodes.items()]
+
+
 def links_of(builder: Builder) -> Iterator[Link]:
     yield from (Link(source, target) for source, target in builder.edges)
     yield from (Link(source, end) for sources, end in builder.waiting_edges for source in sources)

@@ -5,9 +5,21 @@ from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from .errors import ConfigurationError
 
-# The five agents, under which tokens are counted, and then the nodes around them.
+# The five agents, under which tokens are counted.
 Stage = Literal["initialize", "select", "cancel", "call", "describe"]
-Role = Literal[Stage, "receive", "validate", "approve", "execute", "give_up"]
+# The built-in nodes, in the order that they are added and drawn.
+Role = Literal[
+    "receive",
+    "initialize",
+    "cancel",
+    "select",
+    "call",
+    "validate",
+    "approve",
+    "execute",
+    "describe",
+    "give_up",
+]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 ROLES: tuple[Role, ...] = get_args(Role)
 

@@ -29,7 +29,6 @@ from ..controllers.base import Controller
 from .checks import Layout, check_plan
 from .compiled import AgentGraph
 
-_BUILT_IN = tuple(getattr(built_in, role) for role in ROLES)
 _SWITCHABLE = ("initialize", "describe")
 _LANGGRAPH_PARAMETERS = {"config", "runtime", "store", "writer"}
 
@@ -74,13 +73,11 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
         """
         function = node if action is None else action
         name = node if isinstance(node, str) else _name_of(function)
-        is_plain = function not in _BUILT_IN and _is_for_langgraph(function)
-        # Such a node gets no help with `ready`, so its name alone does not make it the gate.
-        taken = _role_of("" if is_plain and name == "initialize" else name, function, role)
+        taken = _role_of(name, function, role)
         is_built_in = taken is not None and function is getattr(built_in, taken)
         label = Label(role=taken, function="" if is_built_in else _name_of(function))
         options["metadata"] = {**(options.get("metadata") or {}), LABEL_KEY: label}
-        if is_plain:
+        if not is_built_in and _is_for_langgraph(function):
             super().add_node(node, action, **options)
         else:
             if not is_built_in and (schema := _state_schema(function)):
@@ -119,9 +116,9 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
     def compile(self, *args: Any, **options: Any) -> AgentGraph:
         """As `StateGraph.compile`. A plan that cannot work raises `ConfigurationError`."""
         check_plan(self, approves=self.config.approve is not None)
-        for name, spec in self.nodes.items():
-            if isinstance(spec.runnable, BoundNode):
-                langgraph_compat.replace_runnable(self, name, spec.runnable.bound_to(self.setup))
+        for name, node, _ in langgraph_compat.nodes_of(self):
+            if isinstance(node, BoundNode):
+                langgraph_compat.replace_runnable(self, name, node.bound_to(self.setup))
         return langgraph_compat.retyped(super().compile(*args, **options), AgentGraph)
 
     def context(
@@ -149,6 +146,8 @@ class GraphBuilder(StateGraph[State, Any, State, State]):
 def _role_of(name: str, function: object, given: str | None) -> Role | None:
     if given is not None:
         check_role(given)
+    if name == "initialize" and function is not None and _is_for_langgraph(function):
+        name = ""  # such a node gets no help with `ready`, so its name does not make it the gate
     candidates = (given, getattr(function, "node_role", None), name)
     return next((role for named in candidates for role in ROLES if role == named), None)
 

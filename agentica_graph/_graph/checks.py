@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from langgraph.graph import END, START
 
 from .._base.errors import ConfigurationError
-from .._base.langgraph_compat import Builder, links_of
+from .._base.langgraph_compat import Builder, links_of, nodes_of
 from .._base.roles import LABEL_KEY, Label
 
 
@@ -17,8 +17,7 @@ class Layout:
     def __init__(self, builder: Builder) -> None:
         unlabelled = Label(role=None, function="unknown")  # such as an error handler
         self.labels: dict[str, Label] = {
-            name: (spec.metadata or {}).get(LABEL_KEY, unlabelled)
-            for name, spec in builder.nodes.items()
+            name: metadata.get(LABEL_KEY, unlabelled) for name, _, metadata in nodes_of(builder)
         }
         self.users = {name for name, label in self.labels.items() if label["function"]}
         self.onward = defaultdict[str, set[str]](set)

@@ -9,16 +9,11 @@ from langgraph.graph import END, START
 from .. import nodes as built_in
 from .. import routing
 from .._base.errors import ConfigurationError
+from .._base.roles import ROLES
 from .._runtime.bound_node import Node
 from .._runtime.loop import Loop
 from .builder import GraphBuilder
 from .checks import Layout
-
-# The order in which nodes are added, and so drawn.
-_BUILT_IN = (
-    *("receive", "initialize", "cancel", "select", "call"),
-    *("validate", "approve", "execute", "describe", "give_up"),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +48,9 @@ class Part:
     def __call__(self, builder: GraphBuilder) -> None:
         """Lay the nodes and edges on an empty builder."""
         nodes = {**self.nodes, **self._chosen(builder.agents)}
-        for name in _BUILT_IN:
-            if name in self.after or name in nodes:
-                builder.add_node(name, nodes.pop(name, getattr(built_in, name)), role=name)
+        for role in ROLES:
+            if role in self.after or role in nodes:
+                builder.add_node(role, nodes.pop(role, getattr(built_in, role)), role=role)
         for name, node in nodes.items():
             builder.add_node(name, node)
         for source, onward in self.after.items():
@@ -99,7 +94,7 @@ class Part:
             target = self.leads.get(condition)
             if target in (*self.after, *self.nodes, END):
                 ends[condition] = str(target)
-            elif target not in (None, *_BUILT_IN) or self._may_arise(condition):
+            elif target not in (None, *ROLES) or self._may_arise(condition):
                 raise ConfigurationError(
                     f"After {source!r}, the condition {condition!r} leads to no node of this plan. "
                     "Add a part that says where it leads, such as ROUNDS for 'results'."

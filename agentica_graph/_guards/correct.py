@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 
 from .._calls.calls import corrected, feedback_on, raw_text, refused
@@ -49,13 +50,10 @@ async def correct_call(call: Call, ctx: NodeContext, calls: Sequence[Call] | Non
 
 def _effect_of(call: Call, ctx: NodeContext) -> object:
     """What a call would do, however it is spelt."""
-    operation = ctx.find(call["name"])
-    try:
-        return call["name"], repaired_arguments(call, operation, ctx)[0] if operation else call[
-            "arguments"
-        ]
-    except ValueError:  # unreadable arguments, or a flawed schema
-        return call["name"], call["arguments"]
+    if operation := ctx.find(call["name"]):
+        with suppress(ValueError):  # unreadable arguments, or a flawed schema
+            return call["name"], repaired_arguments(call, operation, ctx)[0]
+    return call["name"], call["arguments"]
 
 
 def _likeness(call: Call, other: Call) -> float:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 
-from .._base.langgraph_compat import links_of
+from .._base.langgraph_compat import Link, links_of
 from .._base.roles import LABEL_KEY, Label
 
 Kind = Literal["terminal", "plain", "model", "effect", "fallback", "yours"]
@@ -80,11 +80,12 @@ def diagram_of(graph: Pregel[Any, Any, Any, Any], *, xray: bool) -> Diagram:
     for key, subgraph in graph.get_subgraphs() if xray else ():
         if isinstance(subgraph, Pregel):
             nodes[key].inside = diagram_of(subgraph, xray=True)
+    links = list(links_of(graph.builder)) if hasattr(graph, "builder") else []
     edges = [
         Edge(
             edge.source,
             edge.target,
-            printable(_conditions(graph, edge.source, edge.target) or str(edge.data or "")),
+            printable(_conditions(links, edge.source, edge.target) or str(edge.data or "")),
             quiet="fallback" in (nodes[edge.source].kind, nodes[edge.target].kind),
         )
         for edge in drawn.edges
@@ -112,9 +113,8 @@ def _node(key: str, label: Label | None) -> Node:
     return Node(key, printable(key), kind, printable(caption))
 
 
-def _conditions(graph: Any, source: str, target: str) -> str:
+def _conditions(links: list[Link], source: str, target: str) -> str:
     """All the conditions between two nodes. LangGraph's own drawing keeps only the first."""
-    links = links_of(graph.builder) if hasattr(graph, "builder") else ()
     words = (link.condition for link in links if link[:2] == (source, target))
     return ", ".join(word for word in words if word not in ("", target))
 

@@ -46,7 +46,7 @@ class Scenario:
 
     @property
     def name(self) -> str:
-        """What reports call it: the name that it was given, or else its first message."""
+        """What reports call it: the name that it was given, or else its messages."""
         return self._name or " / ".join(message.text for message in self.messages)
 
     def then(

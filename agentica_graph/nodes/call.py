@@ -53,7 +53,7 @@ async def _continue_task(ctx: NodeContext, has_results: bool) -> Update:
     said = ctx.reply(reply)
     calls, needs = [], []
     for written in reply.calls:
-        if more and written.name == more[0].name:
+        if ctx.loop.selects and written.name == nodekit.REQUEST_FUNCTIONS.name:
             needs.append(nodekit.read_need(written) or ctx.prompt)
         elif (function := ctx.find(written.name)) and function not in offered:
             needs.append(written.name)  # to call one that was not picked is to ask for it

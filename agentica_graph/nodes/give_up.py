@@ -13,9 +13,9 @@ from agentica_graph.nodekit import (
 @takes_role("give_up")
 async def give_up(state: State, ctx: NodeContext) -> Update:
     """Say why the turn stops, what was done and what was not. Nothing stays on the stack."""
-    proposed = {call["name"] for call in ctx.calls}
+    proposed = {call["name"] for call in state["calls"]}
     picked = [entry.operation.name for entry in ctx.stack]
-    undone = [format_call(call["name"], call["arguments"]) for call in ctx.calls]
+    undone = [format_call(call["name"], call["arguments"]) for call in state["calls"]]
     undone += [format_call(name, {}) for name in picked if name not in proposed]
     lines = format_results(history.to_json() for history in ctx.turn)
     lines += [f"- Not done: {call}" for call in dict.fromkeys(undone)]

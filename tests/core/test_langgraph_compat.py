@@ -49,6 +49,13 @@ def test_a_retyped_graph_runs_and_its_copies_keep_the_class():
     assert (type(graph), graph.invoke({"trail": []})["trail"]) == (Mine, list("abcd"))
 
 
+def test_a_builder_gives_back_each_nodes_runnable_and_metadata():
+    node = RunnableLambda(leaving("a"))
+    builder = StateGraph(Trail).add_node("a", node, metadata={"mine": 1}).add_node("b", node)
+
+    assert compat.nodes_of(builder) == [("a", node, {"mine": 1}), ("b", node, {})]
+
+
 def test_links_are_every_kind_of_edge():
     builder = forked().add_node("y", leaving("y"), destinations=("a",))
     builder.add_conditional_edges("x", lambda state: "a")

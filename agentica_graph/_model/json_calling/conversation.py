@@ -1,6 +1,7 @@
 """The histories as short text, which a small context can hold."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -75,6 +76,7 @@ class Conversation:
         standing = [self.request.common, *self._notes]
         return "\n".join([*standing, *_lines(given), self.prompt, *self.results(), *errors])
 
+    @cached_property
     def open_request(self) -> str:
         """The user's messages since a turn in which something ran or was dropped."""
         unserved = takewhile(

@@ -75,7 +75,7 @@ def _schema(blanks: Sequence[Draft], conversation: Conversation) -> JsonObject:
 
 def _is_due(label: str, field: Field, conversation: Conversation) -> bool:
     """A small model skips optional fields, so it must answer those that the user touched on."""
-    items, asked = field.schema.get("items"), conversation.open_request()
+    items, asked = field.schema.get("items"), conversation.open_request
     members = (items if isinstance(items, dict) else field.schema).get("enum", ())
     names = [label, *(member for member in members if isinstance(member, str))]
     mentioned = conversation.grounding.mentioned
@@ -122,7 +122,7 @@ def _without_padding(drafts: Sequence[Draft], conversation: Conversation) -> lis
 
 
 def _adds_to(draft: Draft, other: Draft, conversation: Conversation) -> bool:
-    asked, is_grounded = conversation.open_request(), conversation.grounding.is_grounded
+    asked, is_grounded = conversation.open_request, conversation.grounding.is_grounded
     schemas = {label: field.schema for label, field in draft.form.fields.items()}
     return any(
         value != other.values.get(label, schemas[label].get("default"))
