@@ -86,7 +86,9 @@ def repaired_arguments(
     # In a write, a null may mean "clear this", and the call would succeed without doing so.
     drops_nulls = operation.read_only or _is_null_forced(call, tool, ctx)
     validator = validator_for(operation)
-    arguments, converted = repaired(validator, arguments, restore, drops_nulls=drops_nulls)
+    arguments, converted = repaired(
+        validator, arguments, restore, drops_nulls=drops_nulls, is_http=bool(operation.method)
+    )
     return arguments, [*unwrapped, *converted]
 
 

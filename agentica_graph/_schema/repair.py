@@ -8,6 +8,8 @@
   a float would lose are left for feedback. So is 2134 for a string, as it may have lost a zero.
 - A refused null for an optional key is left out, in a read or under a strict schema, and the model
   is told so with the result.
+- A key of an HTTP call goes into `query` or `body`, if it stands outside and just one declares it.
+  Those groups are our invention. The API's own objects mean something, so no key is moved into one.
 
 tests/feedback/test_repair.py checks that valid arguments stay unchanged, and that no proper prefix
 of a call's JSON runs. The empty prefix is the exception: if the server reports the call as
@@ -25,6 +27,7 @@ from .._base.jsonvalue import JsonObject, dumps, input_path
 from .faults import Fault
 from .numbers import LARGEST_EXACT, numbers_in, settle_long_numbers, takes_only_integers
 from .parsing import UnreadableArguments, parse_arguments, parse_json
+from .typetext import GROUPS
 from .validation import Validator
 from .walk import JSON_TYPES, Path, keys_in, parts_at, value_at
 
@@ -64,6 +67,7 @@ def repaired(
     restore: Callable[[JsonObject], JsonObject] = lambda arguments: arguments,
     *,
     drops_nulls: bool = False,
+    is_http: bool = False,
 ) -> tuple[JsonObject, list[str]]:
     """The arguments with values in their declared types, and a note of each change.
 
@@ -74,6 +78,7 @@ def repaired(
     repairs: list[str] = []
     for _ in range(_MOST_LAYERS):
         arguments = restore(arguments)
+        repairs += _move_into_groups(validator.schema, arguments) if is_http else ()
         repairs += settle_long_numbers(
             validator.schema, arguments, is_marked=validator.pydantic_rules
         )
@@ -96,6 +101,18 @@ def repaired(
 def dropped_nulls(repairs: Iterable[str]) -> list[str]:
     """The places of the nulls that these repairs left out."""
     return [note.removesuffix(_NULL_DROPPED) for note in repairs if note.endswith(_NULL_DROPPED)]
+
+
+def _move_into_groups(schema: JsonObject, arguments: JsonObject) -> Iterator[str]:
+    declared = keys_in(parts_at(schema, ()))
+    for key in [key for key in arguments if key not in declared]:
+        homes = [group for group in GROUPS if key in keys_in(parts_at(schema, (group,)))]
+        if len(homes) != 1:
+            continue
+        group = arguments.get(homes[0], {})
+        if isinstance(group, dict) and key not in group:
+            arguments[homes[0]] = group | {key: arguments.pop(key)}
+            yield f"{input_path([key])}: moved into {input_path(homes)}"
 
 
 def _may_be_repaired(fault: Fault) -> bool:
