@@ -19,6 +19,8 @@ from .toolset import Toolset
 
 _OLD_ARGUMENT_BYTES = 1000
 FUNCTIONS_HEADING = "Functions:\n"
+# Without it, a small model often writes its call between these same tags, as text.
+_HOW_TO_CALL = "To run one, call callFunction with its name and arguments.\n"
 REASONING = ("assistant", "vendor_fields")
 
 
@@ -100,7 +102,8 @@ def _with_functions_first(histories: Iterable[StoredHistory]) -> list[StoredHist
         is_note = history["type"] == "note" and "call" not in history
         follows_message = bool(shown) and shown[-1]["type"] == "userMessage"
         if is_note and follows_message and history["text"].startswith(FUNCTIONS_HEADING):
-            text = f"<functions>\n{history['text'].removeprefix(FUNCTIONS_HEADING)}{FUNCTIONS_END}"
+            functions = history["text"].removeprefix(FUNCTIONS_HEADING)
+            text = f"<functions>\n{functions}{_HOW_TO_CALL}{FUNCTIONS_END}"
             contents = [{"type": "text", "text": text}, *shown[-1]["contents"]]
             shown[-1] = {**shown[-1], "contents": contents}
         else:
