@@ -1,6 +1,6 @@
 """The one list of tools that every request of a conversation offers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from .._calls.catalogue import Catalogue
@@ -30,18 +30,24 @@ class Toolset:
         return {"name": CALL_FUNCTION.name, "arguments": envelope}
 
 
-_DISPATCHING = Toolset((REQUEST_FUNCTIONS, CALL_FUNCTION, READ_RESULT), dispatches=True)
 _toolsets: WeakKeyDictionary[Catalogue, Toolset] = WeakKeyDictionary()
 
 
 def toolset_of(catalogue: Catalogue) -> Toolset:
     if catalogue not in _toolsets:
-        _toolsets[catalogue] = _as_tools(catalogue) or _DISPATCHING
+        _toolsets[catalogue] = _as_tools(catalogue) or _dispatching(catalogue)
     return _toolsets[catalogue]
 
 
+def _dispatching(catalogue: Catalogue) -> Toolset:
+    names = frozenset(operation.name for operation in catalogue.operations)
+    caller = replace(CALL_FUNCTION, reaches=names)
+    return Toolset((REQUEST_FUNCTIONS, caller, READ_RESULT), dispatches=True)
+
+
 def _as_tools(catalogue: Catalogue) -> Toolset | None:
-    is_taken = any(catalogue.named(tool.name) for tool in _DISPATCHING.tools)
+    own = (REQUEST_FUNCTIONS, CALL_FUNCTION, READ_RESULT)
+    is_taken = any(catalogue.named(tool.name) for tool in own)
     if is_taken or len(catalogue.operations) >= MOST_TOOLS:
         return None
     tools, room = [], _MOST_TOKENS * BYTES_PER_TOKEN

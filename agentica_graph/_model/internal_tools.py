@@ -1,7 +1,16 @@
 """The tools through which the model steers the agent. The first three are Agentica's."""
 
+from dataclasses import dataclass, field
+
 from .._base.jsonvalue import JsonObject
 from .exchange import Tool
+
+
+@dataclass(frozen=True)
+class Dispatcher(Tool):
+    """A tool through which the functions that it `reaches` are called."""
+
+    reaches: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
 
 def _object(**properties: JsonObject) -> JsonObject:
@@ -20,7 +29,7 @@ REQUEST_FUNCTIONS = Tool(
     _object(need={"type": "string", "description": "What they must be able to do."}),
 )
 
-CALL_FUNCTION = Tool(
+CALL_FUNCTION = Dispatcher(
     "callFunction",
     "Call a function whose signature you have seen.",
     _object(name=_TEXT, arguments={"type": "object", "additionalProperties": True}),

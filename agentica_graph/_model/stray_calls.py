@@ -16,6 +16,7 @@ from .._base.jsonvalue import dumps
 from .._schema.parsing import UnreadableArguments, parse_json
 from .exchange import Reply, Tool, ToolCall
 from .failures import ProviderError
+from .internal_tools import Dispatcher
 
 CALL_TAGS = (
     *("<tool_call>", "<|tool_call", "[TOOL_CALLS]"),
@@ -47,6 +48,7 @@ logger = logging.getLogger("agentica_graph")
 def take_calls_from_text(reply: Reply, tools: Sequence[Tool]) -> None:
     """Remove a call from the reply's words. It may run only if it is all that the reply says."""
     offered = [tool.name for tool in tools]
+    offered += [name for tool in tools if isinstance(tool, Dispatcher) for name in tool.reaches]
     start = _start_of_call(reply.text, offered)
     if start is None:
         return

@@ -10,7 +10,8 @@ SEARCH_VERBS = frozenset(terms("search find lookup"))
 LIST_VERBS = SEARCH_VERBS | frozenset(terms("list index browse query"))
 READ_VERBS = LIST_VERBS | frozenset(terms("get read fetch show view all"))
 _UPDATE_VERBS = frozenset(terms("update edit modify patch change set replace"))
-_WRITE_VERBS = _UPDATE_VERBS | frozenset(terms("create add delete remove"))
+_DELETE_VERBS = frozenset(terms("delete remove"))
+_WRITE_VERBS = _UPDATE_VERBS | _DELETE_VERBS | frozenset(terms("create add"))
 # They say what is done to a resource, and are no part of its name.
 PLAIN_VERBS = _WRITE_VERBS | frozenset(terms("get list"))
 
@@ -32,12 +33,13 @@ _QUESTION = re.compile(
 class Effect(Enum):
     READ = auto()
     UPDATE = auto()
+    DELETE = auto()
     OTHER_WRITE = auto()
     UNKNOWN = auto()
 
     @property
     def writes(self) -> bool:
-        return self in (Effect.UPDATE, Effect.OTHER_WRITE)
+        return self in (Effect.UPDATE, Effect.DELETE, Effect.OTHER_WRITE)
 
 
 def effect_of(operation: Operation) -> Effect:
@@ -48,9 +50,10 @@ def effect_of(operation: Operation) -> Effect:
     name, summary = terms(operation.function), terms(gist(operation.description, 40))[:1]
     if not (LIST_VERBS if method else READ_VERBS).isdisjoint([*name[:1], *summary]):
         return Effect.READ
-    if method == "DELETE":
-        return Effect.OTHER_WRITE
-    if verb := next((word for word in [*name, *summary] if word in _WRITE_VERBS), None):
+    verb = next((word for word in [*name, *summary] if word in _WRITE_VERBS), None)
+    if method == "DELETE" or verb in _DELETE_VERBS:
+        return Effect.DELETE
+    if verb:
         return Effect.UPDATE if verb in _UPDATE_VERBS else Effect.OTHER_WRITE
     if method in ("PUT", "PATCH") or (operation.path or "").endswith("}"):
         return Effect.UPDATE

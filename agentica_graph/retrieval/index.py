@@ -49,6 +49,7 @@ class Hit(NamedTuple):
     lead: float
     is_first: bool
     suppliers: Sequence[int]
+    deletes: bool
 
 
 class Index:
@@ -59,6 +60,7 @@ class Index:
             for operation, effect in zip(operations, effects, strict=True)
         ]
         self._size = len(operations)
+        self._deletes = [effect is Effect.DELETE for effect in effects]
         self._lexical = LexicalIndex(operations, inputs)
         self._suppliers = Suppliers(operations, inputs, effects)
         self._initials = Initials(operations)
@@ -100,7 +102,7 @@ class Index:
         ranking = self._ranking(query)
         places = list(ranking.best(count, by_words=self._meanings is None))
         return [
-            Hit(place, *standing, self._suppliers.best(place, ranking.scores))
+            Hit(place, *standing, self._suppliers.best(place, ranking.scores), self._deletes[place])
             for place, standing in zip(places, ranking.standing(places), strict=True)
         ]
 

@@ -30,7 +30,9 @@ class Shown(NamedTuple):
 
 
 def for_message(index: Index, message: str) -> Shown:
-    hits = index.hits(message, _HITS_FOR_A_MESSAGE)
+    # A small model that is asked to close an issue takes the offer to delete it.
+    found = index.hits(message, _HITS_FOR_A_MESSAGE)
+    hits = [hit for hit in found if hit.is_first or not hit.deletes]
     scale = min(1, math.sqrt(len(index)) / 10)  # among few functions, none can lead by much
     best = [
         hit

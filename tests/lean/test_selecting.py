@@ -179,3 +179,35 @@ def test_each_task_of_a_message_and_each_exact_name_brings_its_signature():
     warehouse.agent(says("Ok.")).conversate("Paint the ladder and weigh the rope with scan_tarp")
 
     assert {"paint_ladder", "weigh_rope", "scan_tarp"} <= set(signatures(warehouse.told))
+
+
+@pytest.mark.parametrize(
+    ("message", "is_shown"), [("Paint the gate", False), ("Delete the gate", True)]
+)
+def test_a_deletion_is_shown_for_a_message_only_as_its_best_hit(message, is_shown):
+    gates = [
+        Operation(f"{verb}_gate", f"{verb} a gate.", execute=id) for verb in ("paint", "delete")
+    ]
+    warehouse = Warehouse(LARGE, *gates)
+
+    warehouse.agent(needs("gate"), says("Ok.")).conversate(message)
+
+    first, second = warehouse.model.requests
+    assert ("delete_gate" in first.text) == is_shown and "delete_gate" in second.text
+
+
+def test_a_call_of_a_function_amid_words_is_no_answer():
+    written = 'Here it is:\n{"name": "ship_parcel", "arguments": {"parcel_id": 1}}\nIt is shipped.'
+    warehouse = Warehouse()
+    agent = warehouse.agent(says(written), through("ship_parcel", parcel_id=2), says("Done."))
+
+    turn = agent.conversate("Ship it")
+
+    assert "written as text, so nothing ran" in warehouse.model.requests[1].results[0]
+    assert warehouse.ran == [2] and "It is shipped" not in turn.text
+
+
+def test_json_that_names_no_function_stays_in_the_answer():
+    answer = 'The job is:\n{"name": "nightly", "arguments": {"retries": 2}}'
+
+    assert Warehouse().agent(says(answer)).conversate("Show the job").text == answer
