@@ -2,7 +2,7 @@
 
 A small model repeats whatever stands in the user's message, however it is labelled. So the date is
 in the system message. The time of day would spoil the cache there, and goes with the messages, but
-only if an argument may need it. A reply that opens with that stamp loses it, in words.py.
+only if an argument may need it. words.py takes its echoes out of a reply.
 """
 
 from datetime import datetime

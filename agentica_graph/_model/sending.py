@@ -28,7 +28,7 @@ from .request_limit import RequestLimit
 from .stray_calls import malformed_call, refused_generation, take_calls_from_text
 from .telemetry import note_reply, request_span
 from .transports.base import Transport
-from .words import Words, split_thought, without_stamp
+from .words import Words, before_next_stamp, split_thought, without_stamp
 
 # Setting a timer costs more than reading a chunk, so a deadline has this much slack.
 _SLACK = 0.02
@@ -195,6 +195,7 @@ def _finish_reply(
     if words:
         reply.text = without_stamp(reply.text)
         take_calls_from_text(reply, tools)
+        reply.text = before_next_stamp(reply.text)
         words.finish(reply.text)
     if reply.ending in ("refusal", "content_filter"):
         reply.calls = []

@@ -1,7 +1,7 @@
 """Decide which of the model's text is for the user, as it streams.
 
 Reasoning in `<think>` tags is not, nor is an opening echo of our time stamp. Nor is a call written
-as text, so whatever may be the start of one is held back until the reply ends.
+as text, or a later stamp, so whatever may be the start of one is held back until the reply ends.
 
 Where a chat template writes the opening `<think>` itself, the reasoning cannot be known as it
 streams, and is only kept out of the saved answer.
@@ -45,13 +45,20 @@ def without_stamp(text: str) -> str:
     return _STAMP.sub("", text, count=1)
 
 
+def before_next_stamp(text: str) -> str:
+    """A model that begins a line with our stamp goes on to invent later messages and results."""
+    own, stamp, _ = text.partition(f"\n{STAMP_START}")
+    return own.rstrip() if stamp else text
+
+
 class Words:
     """The text of one reply, over all attempts at it. Nothing is shown twice."""
 
     def __init__(self, show: Callable[[str], None], tools: Sequence[Tool]) -> None:
         self._show = show
         in_python = (f"[{tool.name}(" for tool in tools)
-        self._starts = (*CALL_TAGS, *(_JSON_STARTS if tools else ()), *in_python)
+        stamp = STAMP_START.replace(" ", "")
+        self._starts = (stamp, *CALL_TAGS, *(_JSON_STARTS if tools else ()), *in_python)
         self._shown: list[str] = []
         self._repeat, self._repeated = "", 0
         self.restart()

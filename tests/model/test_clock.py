@@ -114,3 +114,21 @@ def test_an_echo_of_the_stamp_is_dropped_from_calls_and_answers(stream, opening)
 
     assert "".join(one.shown) == one.turn.text == "[Clock] is paid."
     assert [done.success for done in one.turn if done.type == "execute"] == [True]
+
+
+@both_ways
+def test_an_answer_ends_where_the_model_begins_to_invent_later_messages(stream):
+    invented = "I will pay.\n\n[Clock, for reference only: 09:02]\nIt is paid, as payment 4567."
+
+    one = played(reply(invented, finish="stop"), stream=stream)
+
+    assert "".join(one.shown).strip() == one.turn.text == "I will pay."
+
+
+@both_ways
+def test_an_answer_that_quotes_the_stamp_in_a_sentence_stays_whole(stream):
+    answer = "Your message says [Clock, for reference only: 09:00], so it is morning."
+
+    one = played(reply(answer, finish="stop"), stream=stream)
+
+    assert "".join(one.shown) == one.turn.text == answer
