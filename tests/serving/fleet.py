@@ -58,6 +58,17 @@ async def run(client, thread, input=None, graph="agent", **options):
     return [part async for part in client.runs.stream(thread, graph, input=input, **options)]
 
 
+async def status_of_run(client, thread, input, graph="agent"):
+    """How a run ended, from its record, which a stream that starts late can miss."""
+    started = await client.runs.create(thread, graph, input=input)
+    async with asyncio.timeout(30):
+        while True:
+            status = (await client.runs.get(thread, started["run_id"]))["status"]
+            if status not in ("pending", "running"):
+                return status
+            await asyncio.sleep(0.05)
+
+
 async def transcript(client, thread):
     state = await client.threads.get_state(thread)
     return [message["content"] for message in state["values"]["messages"]]

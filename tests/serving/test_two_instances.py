@@ -12,7 +12,7 @@ from langgraph_sdk.errors import ConflictError, PermissionDeniedError
 
 from deploy.stack import POSTGRES, SERVING
 from tests.serving.bank import API_TOKENS, DONE, GREETING
-from tests.serving.fleet import new_thread, run, saying, transcript, until
+from tests.serving.fleet import new_thread, run, saying, status_of_run, transcript, until
 
 pytestmark = pytest.mark.integration
 
@@ -95,7 +95,10 @@ async def test_a_second_turn_on_a_busy_thread_is_refused_and_can_be_sent_again(
     await run(second, thread, saying("Hi"), "unattended")
 
     errors = [part.data["error"] for parts in refusals for part in parts if part.event == "error"]
-    assert errors == ["ThreadBusy"] * 8
+    # Aegra's stream can miss the error of a run that fails at once. The run's record has it.
+    assert set(errors) == {"ThreadBusy"}
+    failed = [each for each in await first.runs.list(thread) if each["status"] == "error"]
+    assert ["Another turn is running" in each["error_message"] for each in failed] == [True] * 8
     assert await transcript(first, thread) == ["Pay Ben", DONE, "Hi", GREETING]
 
 
@@ -103,14 +106,14 @@ async def test_turns_sent_together_are_each_kept_whole_or_refused(fleet, first, 
     thread = await new_thread(first)
     payees = [f"Rival {number}" for number in range(6)]
 
-    streams = await asyncio.gather(
+    statuses = await asyncio.gather(
         *(
-            run(client, thread, saying(f"Pay {payee}"), "unattended")
+            status_of_run(client, thread, saying(f"Pay {payee}"), "unattended")
             for client, payee in zip([first, second] * 3, payees, strict=True)
         )
     )
 
-    kept = [p for p, s in zip(payees, streams, strict=True) if "error" not in [e.event for e in s]]
+    kept = [payee for payee, status in zip(payees, statuses, strict=True) if status == "success"]
     said = await transcript(first, thread)
     assert kept
     assert sorted(said[::2]) == [f"Pay {payee}" for payee in kept]
@@ -121,7 +124,7 @@ async def test_turns_sent_together_are_each_kept_whole_or_refused(fleet, first, 
 async def test_a_pause_outlives_a_refused_message(fleet, first):
     thread = await new_thread(first)
     [call] = pending_in(await run(first, thread, saying("Pay Pia")))
-    assert "error" in [part.event for part in await run(first, thread, {"prompt": " "})]
+    assert await status_of_run(first, thread, {"prompt": " "}) == "error"
 
     # Aegra takes a resume only straight after a pause, so the question is asked again.
     checkpoint = (await first.threads.get_state(thread))["checkpoint"]
