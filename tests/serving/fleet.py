@@ -62,11 +62,8 @@ async def status_of_run(client, thread, input, graph="agent"):
     """How a run ended, from its record, which a stream that starts late can miss."""
     started = await client.runs.create(thread, graph, input=input)
     async with asyncio.timeout(30):
-        while True:
-            status = (await client.runs.get(thread, started["run_id"]))["status"]
-            if status not in ("pending", "running"):
-                return status
-            await asyncio.sleep(0.05)
+        await client.runs.join(thread, started["run_id"])
+    return (await client.runs.get(thread, started["run_id"]))["status"]
 
 
 async def transcript(client, thread):
